@@ -1,0 +1,92 @@
+"""What the cells of a table mean: labels, words and numbers."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reinstate.errors import DataError
+
+# Only text that an integer writes back unchanged: the id 007 is not the id 7.
+PLAIN_INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?", re.ASCII)
+PLAIN_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]\d+)?", re.ASCII)
+NO_NUMBER = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A"}
+
+
+def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
+    """Apply a function once to each distinct cell: a long table repeats few values many times."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    mapped = np.fromiter(map(function, distinct), dtype=object, count=len(distinct))
+    return pd.Series(mapped[codes], index=column.index, dtype=object)
+
+
+def text(cell: Any) -> str:
+    """A cell as it would be typed, without stray spaces. A missing one is empty."""
+    if pd.isna(cell):
+        return ""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return unicodedata.normalize("NFC", " ".join(str(cell).split()))
+
+
+def word_key(cell: Any) -> str:
+    """What two spellings of one word share."""
+    return text(cell).casefold()
+
+
+def header_name(cell: Any) -> str:
+    """What spellings of one column name share: `Trial Type` is `trial_type`."""
+    return re.sub(r"[ -]", "_", word_key(cell))
+
+
+def label_key(cell: Any) -> str:
+    """What spellings of one id share: 63, "63" and "63.0" are one subject, "063" another."""
+    plain = PLAIN_INTEGER.fullmatch(typed := text(cell))
+    return plain[1] if plain else typed
+
+
+def labels(column: pd.Series) -> pd.Series:
+    """Ids, as integers if all of them are plain integers and as text otherwise."""
+    keys = map_distinct(column, label_key)
+    return keys.astype("int64" if all(map(PLAIN_INTEGER.fullmatch, keys.unique())) else "str")
+
+
+def numbers(column: pd.Series) -> pd.Series:
+    """A column as numbers, with NaN where a cell is not one."""
+
+    def parse(cell: Any) -> float:
+        try:
+            return float(cell)
+        except (TypeError, ValueError):
+            return np.nan
+
+    return map_distinct(column, parse).astype(float)
+
+
+def numbers_or_text(column: pd.Series) -> pd.Series:
+    """Cells from a file: numbers if every filled cell is plainly one, and text otherwise."""
+    cells = map_distinct(column, str.strip)
+    distinct = set(cells.unique())
+    if all(map(PLAIN_INTEGER.fullmatch, distinct)):
+        return labels(cells)
+    if all(map(PLAIN_NUMBER.fullmatch, distinct - NO_NUMBER)):
+        return numbers(cells)
+    return cells.where(cells != "").astype("str")
+
+
+def tidy_table(table: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:
+    """Give the `known` columns their usual spelling, and leave out rows that hold nothing."""
+    names = [
+        header_name(name) if header_name(name) in known else text(name) or f"column_{number}"
+        for number, name in enumerate(table.columns, 1)
+    ]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise DataError(f"{source}: two columns are named {twice[0]!r}. Rename or remove one.")
+    table = table.set_axis(names, axis=1)
+    blank = np.arange(len(table))
+    for _, column in table.items():
+        blank = blank[map_distinct(column.iloc[blank], text) == ""]
+    return table.iloc[np.delete(np.arange(len(table)), blank)] if len(blank) else table

@@ -1,0 +1,221 @@
+"""The one data set type: a table at the edges, padded arrays inside."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from reinstate.data.cells import label_key, map_distinct, numbers
+from reinstate.data.delimited import write_csv
+from reinstate.data.files import PathLike
+from reinstate.errors import DataError, abridge, suggest
+
+INTRUSION = -1
+LIST_KEYS = ("subject", "session", "list")
+EVENT_COLUMNS = ("trial_type", "position", "item")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RecallData:
+    """Free-recall lists, checked and immutable. Make one with `reinstate.read`.
+
+    An item's code is the serial position, from 1, at which its list first presented it.
+
+    Attributes:
+        presented: (lists, longest list) item codes in study order, padded with 0.
+        recalls: (lists, longest recall + 1) item codes in recall order, padded with 0.
+            Repeats are kept, and an intrusion is -1.
+        source: where the data came from, for messages.
+    """
+
+    presented: np.ndarray
+    recalls: np.ndarray
+    source: str
+    _lists: pd.DataFrame
+    # Called on demand: most simulated lists are analysed without ever becoming rows.
+    _make_events: Callable[[], pd.DataFrame]
+
+    def __post_init__(self) -> None:
+        self.presented.flags.writeable = self.recalls.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.presented)
+
+    def __repr__(self) -> str:
+        return f"<RecallData: {self.summary()}>"
+
+    @property
+    def lists(self) -> pd.DataFrame:
+        """One row a list, with every column whose value is the same throughout each list."""
+        return self._lists.copy(deep=False)
+
+    @property
+    def keys(self) -> pd.DataFrame:
+        """The columns of `lists` that identify a list."""
+        return self._lists[[key for key in LIST_KEYS if key in self._lists]]
+
+    @cached_property
+    def _events(self) -> pd.DataFrame:
+        return self._make_events()
+
+    def to_frame(self) -> pd.DataFrame:
+        """The long table: each list's study rows, then its recall rows, with all columns."""
+        return self._events.copy(deep=False)
+
+    def write(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the long table as CSV, gzipped if the name ends in `.gz`."""
+        write_csv(self._events, path, overwrite=overwrite)
+
+    @cached_property
+    def _subjects(self) -> tuple[np.ndarray, pd.Index]:
+        return pd.factorize(self._lists["subject"])
+
+    @property
+    def subjects(self) -> pd.Index:
+        """The subjects' ids, in order."""
+        return self._subjects[1].rename("subject")
+
+    @property
+    def subject_index(self) -> np.ndarray:
+        """For each list, where its subject stands in `subjects`."""
+        return self._subjects[0].copy()
+
+    @property
+    def list_lengths(self) -> np.ndarray:
+        """The number of study events in each list."""
+        return np.count_nonzero(self.presented, axis=1)
+
+    @property
+    def first_presentations(self) -> np.ndarray:
+        """(lists, longest list) whether a serial position brings a new item."""
+        return self.presented == np.arange(1, self.presented.shape[1] + 1)
+
+    @property
+    def correct(self) -> np.ndarray:
+        """Shaped like `recalls`: whether a response is the first recall of a studied item."""
+        rows = np.arange(len(self))
+        seen = np.zeros((len(self), self.presented.shape[1] + 1), dtype=bool)
+        seen[:, 0] = True
+        correct = np.empty(self.recalls.shape, dtype=bool)
+        for output, items in enumerate(self.recalls.clip(0).T):
+            correct[:, output] = ~seen[rows, items]
+            seen[rows, items] = True
+        return correct
+
+    def cleaned_recalls(self, *, keep_repeats: bool = False) -> np.ndarray:
+        """`recalls` closed up without intrusions and repeats. Every row ends in a 0, its stop."""
+        keep = self.recalls > 0 if keep_repeats else self.correct
+        return pad(self.recalls[keep], keep.sum(axis=1), spare=1)
+
+    def error_counts(self) -> dict[str, int]:
+        """How many responses are repeats, and how many are intrusions."""
+        return {
+            "repeats": int((self.recalls > 0).sum() - self.correct.sum()),
+            "intrusions": int((self.recalls == INTRUSION).sum()),
+        }
+
+    def summary(self) -> str:
+        """The size of the data set, in a line."""
+        lengths, errors = self.list_lengths, self.error_counts()
+        span = " to ".join(map(str, sorted({lengths.min(), lengths.max()})))
+        return (
+            f"{counted(len(self.subjects), 'subject')}, {counted(len(self), 'list')} of {span} "
+            f"items, {counted(np.count_nonzero(self.recalls), 'response')} "
+            f"({counted(errors['repeats'], 'repeat')}, "
+            f"{counted(errors['intrusions'], 'intrusion')})"
+        )
+
+    def describe_list(self, index: int) -> str:
+        """A list as its owner would name it: `subject 63, session 1, list 4`."""
+        return describe_list(self._lists, index)
+
+    def fingerprint(self) -> str:
+        """A hash of who studied and recalled which serial positions."""
+        digest = hashlib.sha256(self.keys.to_csv(index=False, lineterminator="\n").encode())
+        for codes in (self.presented, self.recalls):
+            digest.update(repr(codes.shape).encode() + codes.astype("<i4").tobytes())
+        return digest.hexdigest()
+
+    def list_column(self, name: str) -> pd.Series:
+        """Each list's value in a column that is the same throughout a list."""
+        if name in self._lists:
+            return self._lists[name]
+        if name in self._events:
+            raise DataError(
+                f"{self.source}: the column {name!r} changes within a list, so it cannot select "
+                f"or group whole lists. These can: {abridge(self._lists, 15)}."
+            )
+        raise DataError(f"{self.source} has no column {name!r}. {suggest(name, self._events)}")
+
+    def study_values(self, name: str) -> np.ndarray:
+        """A numeric column's values on the study rows, shaped like `presented`."""
+        if name not in self._events:
+            self.list_column(name)
+        values = numbers(self._events.loc[self._events["trial_type"] == "study", name]).to_numpy()
+        if len(missing := np.flatnonzero(~np.isfinite(values))):
+            index = np.repeat(np.arange(len(self)), self.list_lengths)[missing[0]]
+            raise DataError(
+                f"{self.source}, {self.describe_list(index)}: a study row has no number in the "
+                f"column {name!r}. Fill it in, or leave that list out."
+            )
+        return pad(values, self.list_lengths)
+
+    def select(self, trial_mask: ArrayLike | None = None, /, **values: Any) -> "RecallData":
+        """The lists where `trial_mask` is true and each named column has a given value.
+
+        `data.select(session=[2, 3], condition="delay")`; `data.select(data.lists["list"] > 2)`.
+        """
+        keep = np.ones(len(self), dtype=bool) if trial_mask is None else np.array(trial_mask)
+        if keep.dtype != bool or keep.shape != (len(self),):
+            raise DataError(
+                f"A trial mask needs one True or False for each of the {len(self)} rows of "
+                f"data.lists. This one holds {keep.dtype} values in the shape {keep.shape}."
+            )
+        keep &= self._matches(values)
+        if not keep.any():
+            raise DataError(f"{self.source}: no list meets the selection. Loosen it.")
+        responses = np.count_nonzero(self.recalls, axis=1)
+        rows = np.repeat(keep, self.list_lengths + responses)
+        return RecallData(
+            presented=self.presented[keep, : self.list_lengths[keep].max()],
+            recalls=self.recalls[keep, : responses[keep].max() + 1],
+            source=self.source,
+            _lists=self._lists[keep].reset_index(drop=True),
+            _make_events=lambda: self._events[rows].reset_index(drop=True),
+        )
+
+    def _matches(self, values: Mapping[str, Any]) -> np.ndarray:
+        matches = np.ones(len(self), dtype=bool)
+        for name, wanted in values.items():
+            column = map_distinct(self.list_column(name), label_key)
+            keys = [*map(label_key, wanted if pd.api.types.is_list_like(wanted) else [wanted])]
+            if absent := [key for key in keys if key not in set(column)]:
+                raise DataError(
+                    f"{self.source}: no list has {name} {absent[0]!r}. "
+                    f"The values are {abridge(column.unique(), 10)}."
+                )
+            matches &= column.isin(keys).to_numpy()
+        return matches
+
+
+def pad(values: np.ndarray, lengths: np.ndarray, *, spare: int = 0) -> np.ndarray:
+    """Deal values into rows of the given lengths, padded with 0, with `spare` columns more."""
+    filled = np.arange(lengths.max() + spare) < lengths[:, None]
+    padded = np.zeros(filled.shape, dtype=values.dtype)
+    padded[filled] = values
+    return padded
+
+
+def describe_list(table: pd.DataFrame, row: int) -> str:
+    """The list that a row of a table belongs to."""
+    return ", ".join(f"{key} {table[key].iloc[row]}" for key in LIST_KEYS if key in table)
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 list`, `3,528 lists`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

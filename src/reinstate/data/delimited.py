@@ -1,0 +1,127 @@
+"""Tables as delimited text, in the forms that people and spreadsheets save."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Collection
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from reinstate.data.cells import header_name, map_distinct
+from reinstate.data.files import PathLike, write_file
+from reinstate.errors import DataError
+
+MAX_TEXT_BYTES = 2**31
+DELIMITERS = ",;\t|"
+LINES_ABOVE_HEADER = 50
+
+# Spreadsheets run a cell that starts like this. A leading apostrophe keeps it text; text that
+# already has one gains another, so reading can always take exactly one away.
+FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)'*[=+\-@\t\r]")
+
+
+def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
+    """Read a file's cells as text, indexed by the row numbers that a spreadsheet shows.
+
+    The header is the line near the top that holds the most of the `expected` column names.
+    """
+    text = _read_text(Path(path))
+    above, delimiter, width = _find_header(text, expected)
+    try:
+        cells = pd.read_csv(
+            io.StringIO(text),
+            sep=delimiter,
+            header=None,
+            names=range(width + 1),
+            index_col=False,
+            skiprows=above,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        raise DataError(
+            f"{path}: the rows do not line up with the header ({str(error).strip()}). Look there "
+            f"for an unclosed quote, or a {delimiter!r} inside a cell that is not in quotes."
+        ) from None
+    cells.index += above + 1
+    header, rows = cells.iloc[0], cells.iloc[1:]
+    if len(overlong := rows.index[map_distinct(rows[width], str.strip) != ""]):
+        raise DataError(
+            f"{path}, row {overlong[0]}: there are more cells than the header has names. "
+            f"Put quotes around any cell that contains {delimiter!r}."
+        )
+    rows = rows.apply(map_distinct, function=_unescape).set_axis(header.map(_unescape), axis=1)
+    # A column with no name and no content is a delimiter at the end of each line.
+    return rows.loc[:, [bool(name.strip() or (cells != "").any()) for name, cells in rows.items()]]
+
+
+def format_csv(table: pd.DataFrame) -> str:
+    """A table as CSV text whose words a spreadsheet will not run as formulas."""
+    safe = table.copy(deep=False)
+    for name, column in table.items():
+        if not pd.api.types.is_numeric_dtype(column):
+            safe[name] = map_distinct(column, _escape)
+    return safe.rename(columns=_escape).to_csv(index=False, lineterminator="\n")
+
+
+def write_csv(table: pd.DataFrame, path: PathLike, *, overwrite: bool) -> None:
+    """Write a table as CSV, gzipped if the name ends in `.gz`."""
+    content = format_csv(table).encode()
+    if _is_gzipped(Path(path)):
+        content = gzip.compress(content, compresslevel=6, mtime=0)
+    write_file(path, content, overwrite=overwrite)
+
+
+def _is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as file:
+            too_large = path.stat().st_size > MAX_TEXT_BYTES
+            content = b"" if too_large else file.read(MAX_TEXT_BYTES + 1)
+        if too_large or len(content) > MAX_TEXT_BYTES:
+            raise DataError(
+                f"{path} holds more than the limit of {MAX_TEXT_BYTES / 2**30:g} GiB of text. "
+                "Split it by subject, or leave out columns."
+            )
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{path}, line {line}: this is not UTF-8 text. Save the file as 'CSV UTF-8'."
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise DataError(f"{path} cannot be read ({reason}). Check the path and file.") from None
+
+
+def _find_header(text: str, expected: Collection[str]) -> tuple[int, str, int]:
+    """The number of lines above the header, its delimiter and its number of cells."""
+    top = islice(io.StringIO(text[:100_000], newline=None), LINES_ABOVE_HEADER + 1)
+    candidates = [
+        (above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+        for above, line in enumerate(top)
+        for delimiter in DELIMITERS
+    ]
+    known = [len({*map(header_name, cells)}.intersection(expected)) for *_, cells in candidates]
+    if not candidates:
+        return 0, DELIMITERS[0], 1
+    above, delimiter, cells = candidates[np.argmax(known)]
+    return above, delimiter, max(len(cells), 1)
+
+
+def _escape(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell

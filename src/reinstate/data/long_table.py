@@ -1,0 +1,155 @@
+"""From the long table, one row a study or recall event, to a checked data set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reinstate.data.cells import labels, map_distinct, numbers, text, word_key
+from reinstate.data.dataset import (
+    EVENT_COLUMNS,
+    INTRUSION,
+    LIST_KEYS,
+    RecallData,
+    describe_list,
+    pad,
+)
+from reinstate.errors import DataError, abridge
+
+COLUMNS = (*LIST_KEYS, *EVENT_COLUMNS)
+REQUIRED = tuple(name for name in COLUMNS if name != "session")
+MAX_LIST_LENGTH = 500
+MAX_RESPONSES = 2000
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A table whose index holds the row numbers that its owner sees."""
+
+    table: pd.DataFrame
+    source: str
+
+    def refuse(self, bad: np.ndarray | pd.Series, problem: str, *, name_list: bool = True) -> None:
+        """Raise for the first bad row. `problem` may quote its cells, as in `{item!r}`."""
+        if not len(rows := np.flatnonzero(bad)):
+            return
+        first = int(rows[0])
+        where = f" ({describe_list(self.table, first)})" if name_list else ""
+        cells = {name: text(self.table[name].iloc[first]) for name in EVENT_COLUMNS}
+        also = f" Also at rows {abridge(self.table.index[rows[1:]])}." if len(rows) > 1 else ""
+        raise DataError(
+            f"{self.source}, row {self.table.index[first]}{where}: {problem.format(**cells)}{also}"
+        )
+
+
+def from_long_table(table: pd.DataFrame, source: str) -> RecallData:
+    """Check a long table whose columns have their usual names, and index its lists."""
+    if missing := [name for name in REQUIRED if name not in table]:
+        raise DataError(
+            f"{source}: no column is named {' or '.join(map(repr, missing))}. A long table needs "
+            f"{', '.join(REQUIRED)}; this one has {abridge(table.columns, 15) or 'none'}. "
+            "Rename or add columns."
+        )
+    if table.empty:
+        raise DataError(f"{source} has a header and no rows. Add study and recall rows.")
+    table = _typed(_Rows(table, source))
+    keys = [key for key in LIST_KEYS if key in table]
+    lists = table.groupby(keys).ngroup().to_numpy()
+    studied = (table["trial_type"] == "study").to_numpy()
+    order = np.lexsort((table["position"], ~studied, lists))
+    table, lists, studied = table.iloc[order], lists[order], studied[order]
+
+    rows = _Rows(table, source)
+    _check_positions(rows, lists, studied)
+    codes = _item_codes(rows, lists, studied)
+    events = table.reset_index(drop=True)
+    return RecallData(
+        presented=pad(codes[studied], np.bincount(lists[studied])),
+        recalls=pad(codes[~studied], np.bincount(lists, ~studied).astype(int), spare=1),
+        source=source,
+        _lists=_list_table(events, keys, lists, studied),
+        _make_events=lambda: events,
+    )
+
+
+def _typed(rows: _Rows) -> pd.DataFrame:
+    table = rows.table.copy(deep=False)
+    for key in LIST_KEYS:
+        if key in table:
+            table[key] = labels(table[key])
+            rows.refuse(table[key] == "", f"{key} is empty. Fill it in.", name_list=False)
+
+    table["trial_type"] = map_distinct(table["trial_type"], word_key).astype("str")
+    rows.refuse(
+        ~table["trial_type"].isin(["study", "recall"]),
+        "trial_type is {trial_type!r}, not 'study' or 'recall'. Rename or remove such rows.",
+    )
+    position = numbers(table["position"])
+    rows.refuse(
+        ~position.between(1, 2**31) | (position != position.round()),
+        "position is {position!r}. Number study and recall events with whole numbers from 1.",
+    )
+    table["position"] = position.astype("int64")
+    table["item"] = map_distinct(table["item"], text).astype("str")
+    rows.refuse(
+        table["item"] == "",
+        "item is empty. Give the word, or any unstudied text for an unclear response. "
+        "A list with no recall needs no recall row.",
+    )
+    return table
+
+
+def _check_positions(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> None:
+    position = rows.table["position"].to_numpy()
+    new_list = np.diff(lists, prepend=-1) != 0
+    new_phase = new_list | (studied != np.roll(studied, 1))
+    number = np.arange(len(lists))
+    rank = number - np.maximum.accumulate(number * new_phase) + 1
+    restarts = "" if "session" in rows.table else ", or add a session column if lists restart"
+    rows.refuse(
+        new_list & ~studied,
+        "this list has recalls and no study rows. Add its study rows, or correct its ids.",
+    )
+    rows.refuse(
+        ~new_phase & (position == np.roll(position, 1)),
+        f"this is a second {{trial_type}} row at position {{position}}. Remove one{restarts}.",
+    )
+    skipped = position - rank
+    rows.refuse(
+        studied & (skipped != np.where(new_phase, 0, np.roll(skipped, 1))),
+        "the study row before position {position} is missing. Number study rows 1, 2, 3, ...",
+    )
+    rows.refuse(
+        rank == np.where(studied, MAX_LIST_LENGTH, MAX_RESPONSES) + 1,
+        f"a list may have at most {MAX_LIST_LENGTH} study rows and {MAX_RESPONSES} recall rows. "
+        "Check that the list column tells lists apart.",
+    )
+
+
+def _item_codes(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> np.ndarray:
+    """For each row, the position at which its list first presented its word."""
+    spelling, spellings = pd.factorize(rows.table["item"])
+    word = pd.factorize(spellings.map(word_key))[0][spelling]
+    # Study rows come first in a list, so a word's first row is its first presentation if any.
+    _, first_rows, inverse = np.unique(
+        lists * len(spellings) + word, return_index=True, return_inverse=True
+    )
+    first = first_rows[inverse]
+    rows.refuse(
+        studied & (spelling != spelling[first]),
+        "{item!r} was studied earlier in this list in another letter case. Spell one item the "
+        "same way each time, and let two items differ in more than case.",
+    )
+    position = rows.table["position"].to_numpy()
+    return np.where(studied[first], position[first], INTRUSION).astype(np.int32)
+
+
+def _list_table(
+    events: pd.DataFrame, keys: list[str], lists: np.ndarray, studied: np.ndarray
+) -> pd.DataFrame:
+    """One row a list. Blank cells do not count against a column's being the same throughout."""
+    extras = [name for name in events if name not in COLUMNS]
+    grouped = events[extras].groupby(lists)
+    constant = [name for name in extras if grouped[name].nunique().max() <= 1]
+    firsts = events.loc[studied & (events["position"] == 1), keys].reset_index(drop=True)
+    return firsts.join(grouped[constant].first()) if constant else firsts

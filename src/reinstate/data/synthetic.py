@@ -1,0 +1,51 @@
+"""Data sets whose study lists are real and whose recalls were generated."""
+
+import numpy as np
+import pandas as pd
+
+from reinstate.data.dataset import RecallData
+from reinstate.data.long_table import COLUMNS
+
+
+def with_recalls(data: RecallData, recalls: np.ndarray, source: str) -> RecallData:
+    """The lists of `data` with other recalls, given as (lists, repeats, outputs) item codes.
+
+    With several repeats, each subject's lists are numbered afresh so that they stay distinct,
+    and `source_list` and `repetition` say where each came from.
+    """
+    repeats = recalls.shape[1]
+    origin = np.repeat(np.arange(len(data)), repeats)
+    recalls = recalls.reshape(len(origin), -1)
+    responses = np.count_nonzero(recalls, axis=1)
+    recalls = np.pad(recalls[:, : responses.max()], ((0, 0), (0, 1))).astype(np.int32)
+    lists = data.lists.iloc[origin].reset_index(drop=True)
+    if repeats > 1:
+        lists = lists.assign(
+            source_list=lists["list"],
+            repetition=np.tile(np.arange(1, repeats + 1), len(data)),
+            list=lists.groupby("subject").cumcount() + 1,
+        )
+    presented = data.presented[origin]
+
+    def make_events() -> pd.DataFrame:
+        events = data.to_frame()
+        study = events[events["trial_type"] == "study"]
+        width = presented.shape[1]
+        positions = np.where(presented > 0, np.arange(1, width + 1), 0)
+        serial = np.hstack([positions, recalls])
+        row, column = np.nonzero(serial)
+        studied = column < width
+        starts = np.cumsum(data.list_lengths) - data.list_lengths
+        table = study.iloc[starts[origin[row]] + serial[row, column] - 1].reset_index(drop=True)
+        table["trial_type"] = pd.Index(["recall", "study"]).take(studied.astype(int))
+        table["position"] = np.where(studied, column, column - width) + 1
+        for name in table.columns.difference(list(COLUMNS)):
+            # What was measured at study, such as a response time, says nothing of a recall.
+            of_list = lists[name].array.take(row) if name in lists else np.nan
+            table[name] = table[name].where(studied, of_list)
+        if repeats > 1:
+            for name in ("list", "source_list", "repetition"):
+                table[name] = lists[name].array.take(row)
+        return table
+
+    return RecallData(presented, recalls, source, lists, make_events)

@@ -1,0 +1,48 @@
+"""Errors that a user can mend. Each message gives the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ReinstateError(ValueError):
+    """Base of the errors that the command line prints without a traceback."""
+
+
+class DataError(ReinstateError):
+    """Recall data, or a selection from it, cannot be used as given."""
+
+
+class ModelError(ReinstateError):
+    """A model, or the parameter values given to it, cannot be used as given."""
+
+
+class ImpossibleEventError(ModelError):
+    """The model gives an observed event no probability."""
+
+
+class StorageError(ReinstateError):
+    """A result cannot be saved or loaded where it was asked for."""
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """The end of a message about an unknown name: its likeliest spelling, or all choices."""
+    choices = [str(choice) for choice in known]
+    if close := get_close_matches(str(name), choices, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {abridge(choices, 15)}."
+
+
+def abridge(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, and how many more there are."""
+    texts = [str(value) for value in values]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def require_at_least(lowest: int, **values: int) -> None:
+    """Refuse counts and seeds that are too small, by the name that the caller gave them."""
+    for name, value in values.items():
+        if not (value >= lowest and value == int(value)):
+            raise ReinstateError(
+                f"{name} must be a whole number of at least {lowest}, not {value}."
+            )
