@@ -134,6 +134,23 @@ class RecallData:
         """A list as its owner would name it: `subject 63, session 1, list 4`."""
         return describe_list(self._lists, index)
 
+    @cached_property
+    def words(self) -> np.ndarray:
+        """The studied words, shaped like `presented` and padded with empty text."""
+        studied = self._events.loc[self._events["trial_type"] == "study", "item"]
+        words = np.full(self.presented.shape, "", dtype=object)
+        words[self.presented > 0] = studied.to_numpy()
+        words.flags.writeable = False
+        return words
+
+    def event_keys(self, events: np.ndarray, keep: np.ndarray) -> pd.DataFrame:
+        """A row for each kept entry of (lists, outputs) event codes, 0 being the stop."""
+        lists, outputs = np.nonzero(keep)
+        codes = events[keep].astype(int)
+        items = pd.array(np.where(codes > 0, self.words[lists, codes - 1], None), dtype="str")
+        keys = self.keys.iloc[lists].reset_index(drop=True)
+        return keys.assign(output=outputs + 1, event=codes, item=items)
+
     def fingerprint(self) -> str:
         """A hash of who studied and recalled which serial positions."""
         digest = hashlib.sha256(self.keys.to_csv(index=False, lineterminator="\n").encode())

@@ -1,0 +1,101 @@
+"""CMR's fast path: the study phase in JAX gives tables, and the Numba kernel scores recall."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from reinstate.data import RecallData
+from reinstate.likelihood import kernel
+from reinstate.likelihood.engine import Engine
+from reinstate.likelihood.events import Events
+from reinstate.likelihood.kernel import Sequences, Tables
+from reinstate.likelihood.lanes import WIDTH
+from reinstate.models import Model, StudyList
+from reinstate.models.cmr import CMRState
+from reinstate.models.sharing import gather_cells, study
+
+# Enough to dwarf the cost of the study phase, and few enough to spread a pooled fit over cores.
+SEQUENCES_IN_A_CELL = 256
+# The entries of one table in a batch, over all its vectors: about what a core's cache holds.
+BATCH_ENTRIES = 2**16
+
+
+class KernelEngine(Engine):
+    """Serves CMR, on the CPU."""
+
+    NAME = "kernel"
+    WIDTH = WIDTH
+
+    def __init__(self, model: Model, data: RecallData, events: Events, groups: np.ndarray) -> None:
+        self.model, self.events = model, events
+        most = max(16, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
+        self.cells = gather_cells(model, data, groups, most)
+        self.batch_size = max(1, BATCH_ENTRIES // (WIDTH * max(data.presented.shape[1], 8) ** 2))
+        self.sequences = _sequences(data, events, self.cells.order, model.allow_repeated_recalls)
+
+    def score_units(
+        self, values: np.ndarray, cells: np.ndarray, count: int, grad: bool
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        spans = self.cells.spans[cells]
+        spans[count:] = 0
+        with jax.default_device(jax.devices("cpu")[0]):
+            tables, pullback = _tables(
+                self.model, self.events.recalls.shape[2], values, self.cells.study_lists_of(cells)
+            )
+            nll, d_tables = kernel.score_units(
+                Tables(*map(np.asarray, tables)),
+                self.sequences,
+                spans,
+                repeats=self.model.allow_repeated_recalls,
+                lb=self.events.lb,
+                grad=grad,
+            )
+            return nll, np.asarray(_pull_back(pullback, d_tables)) if grad else None
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _tables(model: Model, events: int, values: Array, study_lists: StudyList) -> tuple[Tables, Any]:
+    """The kernel's tables for (units, WIDTH, parameters) values, and the way back from them."""
+
+    def of_vector(values: Array, study_list: StudyList) -> Tables:
+        state = cast(CMRState, study(model, values, study_list))
+        return Tables(
+            cues=jnp.vstack([state.retrieved, state.context]),
+            targets=state.targets,
+            rates=jnp.stack([state.params["recall_drift_rate"], state.params["choice_sensitivity"]]),
+            stop=state.stop_probability(after=jnp.arange(events)),
+        )
+
+    of_units = jax.vmap(jax.vmap(of_vector, (0, None), out_axes=-1))
+    return jax.vjp(lambda values: of_units(values, study_lists), values)
+
+
+@jax.jit
+def _pull_back(pullback: Callable[[Tables], tuple[Array]], d_tables: Tables) -> Array:
+    return pullback(d_tables)[0]
+
+
+def _sequences(data: RecallData, events: Events, order: np.ndarray, repeats: bool) -> Sequences:
+    recalls = events.recalls[order]
+    rows, recalled = np.arange(len(order))[:, None], np.count_nonzero(recalls[:, 0], axis=1)
+    left = np.pad(data.first_presentations[order], ((0, 0), (1, 0)))
+    if not repeats:
+        left[rows, recalls[:, 0]] = False
+    size = recalled + left.sum(axis=1)
+    places = np.arange(size.max())
+    tail = np.zeros((len(order), len(places)), dtype=recalls.dtype)
+    tail[(places >= recalled[:, None]) & (places < size[:, None])] = np.nonzero(left)[1]
+    pool = np.repeat(tail[:, None], recalls.shape[1], axis=1)
+    pool[:, :, : recalled.max()] += recalls[:, :, : recalled.max()]
+    return Sequences(
+        pool=(pool - 1).astype(np.uint16),
+        recalled=recalled,
+        size=size,
+        scored=np.ascontiguousarray(events.scored[order]),
+        log_weight=events.log_weight[order],
+    )

@@ -1,0 +1,196 @@
+"""A Numba type for eight floats that are worked on at once, in vector registers.
+
+Code on `Lanes` reads as scalar arithmetic. It vectorises whatever LLVM's heuristics think, and its
+`exp2` and `log2` are inline polynomials, where libm would be called once a lane.
+
+Numba's disk cache watches only the file of a compiled function: after editing this file, touch
+`kernel.py`.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.arrayobj import make_array, populate_array
+
+WIDTH = 8
+
+
+class Lanes(types.Type):
+    """WIDTH values of one floating-point type."""
+
+    def __init__(self, scalar: Any) -> None:
+        self.scalar = scalar
+        super().__init__(name=f"Lanes({scalar})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.scalar).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+@intrinsic
+def as_lanes(_typing: Any, array: Any) -> Any:
+    """View a C-ordered array whose last axis has WIDTH entries as an array of `Lanes`.
+
+    The view does not keep the array alive, which spares the reference counting.
+    """
+    if array.layout != "C":
+        return None
+    view = types.Array(Lanes(array.dtype), array.ndim - 1, "C", aligned=False)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        source = make_array(array)(context, builder, arguments[0])
+        result = make_array(view)(context, builder)
+        populate_array(
+            result,
+            data=builder.bitcast(source.data, result.data.type),
+            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
+            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
+            itemsize=WIDTH * array.dtype.bitwidth // 8,
+            meminfo=None,
+        )
+        return result._getvalue()
+
+    return view(array), emit
+
+
+class _Emitter:
+    """Writes LLVM instructions on one kind of `Lanes`."""
+
+    def __init__(self, builder: Any, vector: Any, bits: int) -> None:
+        self.builder, self.vector, self.bits = builder, vector, bits
+        self.integers = ir.VectorType(ir.IntType(bits), WIDTH)
+        self.info = np.finfo(f"float{bits}")
+
+    def number(self, value: float) -> Any:
+        return ir.Constant(self.vector, [float(value)] * WIDTH)
+
+    def integer(self, value: int) -> Any:
+        return ir.Constant(self.integers, [value] * WIDTH)
+
+    def spread(self, scalar: Any) -> Any:
+        empty = ir.Constant(self.vector, ir.Undefined)
+        first = self.builder.insert_element(empty, scalar, ir.IntType(32)(0))
+        zeros = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
+        return self.builder.shuffle_vector(first, empty, zeros)
+
+    def arithmetic(self, instruction: str, left: Any, right: Any) -> Any:
+        # `contract` allows fused multiply-adds, and no other liberty with IEEE arithmetic.
+        return getattr(self.builder, instruction)(left, right, flags=("contract",))
+
+    def call(self, name: str, value: Any) -> Any:
+        kind = ir.FunctionType(self.vector, [self.vector])
+        name = f"llvm.{name}.v{WIDTH}f{self.bits}"
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, [value])
+
+    def choose(self, test: str, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+        return self.builder.select(self.builder.fcmp_ordered(test, left, right), then, otherwise)
+
+    def polynomial(self, x: Any, coefficients: list[float]) -> Any:
+        result = self.number(coefficients[-1])
+        for coefficient in coefficients[-2::-1]:
+            product = self.arithmetic("fmul", result, x)
+            result = self.arithmetic("fadd", product, self.number(coefficient))
+        return result
+
+    def exp2(self, x: Any) -> Any:
+        """2^x = 2^n·2^f with |f| ≤ ½, by Taylor's series in f."""
+        builder, bias = self.builder, self.info.maxexp - 1
+        # The floor is far below anything that counts, and keeps products clear of slow denormals.
+        floor = self.number(-bias // 2)
+        x = self.choose("<", x, floor, floor, x)
+        # Adding this rounds x to a whole number, and leaves its biased exponent in the low bits.
+        shift = self.number(1.5 * 2.0**self.info.nmant + bias)
+        shifted = builder.fadd(x, shift)
+        fraction = builder.fsub(x, builder.fsub(shifted, shift))
+        power = builder.shl(builder.bitcast(shifted, self.integers), self.integer(self.info.nmant))
+        terms = range(7 if self.bits == 32 else 13)
+        series = self.polynomial(fraction, [math.log(2) ** n / math.factorial(n) for n in terms])
+        return builder.fmul(series, builder.bitcast(power, self.vector))
+
+    def log2(self, x: Any) -> Any:
+        """log₂(2^n·m) = n + 2·atanh((m − 1) / (m + 1)) / ln 2, with m from √½ to √2."""
+        builder, mantissa_bits = self.builder, self.integer(self.info.nmant)
+        bits = builder.bitcast(x, self.integers)
+        offset = builder.sub(bits, builder.bitcast(self.number(math.sqrt(0.5)), self.integers))
+        exponent = builder.ashr(offset, mantissa_bits)
+        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, mantissa_bits)), self.vector)
+        t = builder.fdiv(builder.fsub(m, self.number(1)), builder.fadd(m, self.number(1)))
+        terms = range(4 if self.bits == 32 else 10)
+        series = self.polynomial(builder.fmul(t, t), [2 / math.log(2) / (2 * n + 1) for n in terms])
+        if self.bits == 64:
+            # AVX2 converts only 32-bit integers.
+            exponent = builder.trunc(exponent, ir.VectorType(ir.IntType(32), WIDTH))
+        whole = builder.sitofp(exponent, self.vector)
+        return self.arithmetic("fadd", self.arithmetic("fmul", series, t), whole)
+
+
+def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
+    """Teach Numba a function of `Lanes`. A plain number among its operands fills every lane."""
+
+    def result_type(*operands: Any) -> Any:
+        kinds = {operand for operand in operands if not isinstance(operand, types.Number)}
+        return next(iter(kinds)) if [type(kind) for kind in kinds] == [Lanes] else None
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = signature.return_type
+        emitter = _Emitter(builder, context.get_value_type(lanes), lanes.scalar.bitwidth)
+        operands = (
+            value
+            if kind == lanes
+            else emitter.spread(context.cast(builder, value, kind, lanes.scalar))
+            for kind, value in zip(signature.args, arguments, strict=True)
+        )
+        return emit(emitter, *operands)
+
+    # Numba wants a typer with a fixed number of arguments.
+    typer = {
+        1: lambda a: result_type(a),
+        2: lambda a, b: result_type(a, b),
+        4: lambda a, b, c, d: result_type(a, b, c, d),
+    }[arity]
+    type_callable(function)(lambda _context: typer)
+    lower_builtin(function, Lanes, *[types.Any] * (arity - 1))(lower)
+    if arity == 2:
+        lower_builtin(function, types.Number, Lanes)(lower)
+
+
+def _function(name: str, arity: int, emit: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that exists only inside compiled code."""
+
+    def function(*_operands: Any) -> Any:
+        raise TypeError(f"{name} works only in functions that Numba compiles.")
+
+    function.__name__ = function.__qualname__ = name
+    _define(function, arity, emit)
+    return function
+
+
+def _arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda emitter, left, right: emitter.arithmetic(instruction, left, right)
+
+
+for _name in ("add", "sub", "mul", "truediv"):
+    for _prefix in ("", "i"):
+        _define(getattr(operator, _prefix + _name), 2, _arithmetic(f"f{_name[-3:]}"))
+
+# For x up to the largest exponent.
+exp2 = _function("exp2", 1, _Emitter.exp2)
+# For positive, normal x. Elsewhere the result is finite and means nothing.
+log2 = _function("log2", 1, _Emitter.log2)
+sqrt = _function("sqrt", 1, lambda emitter, x: emitter.call("sqrt", x))
+maximum = _function("maximum", 2, lambda emitter, a, b: emitter.choose(">", a, b, a, b))
+# if_below(a, b, c, d) is c where a < b, and d elsewhere.
+if_below = _function("if_below", 4, lambda emitter, *operands: emitter.choose("<", *operands))
+# filled(lanes, number) is the number in every lane, in the precision of `lanes`.
+filled = _function("filled", 2, lambda _emitter, _lanes, number: number)

@@ -1,0 +1,98 @@
+"""The likelihood as a plain function of numbers, for any optimiser."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reinstate.data import RecallData
+from reinstate.data.read import DataLike, read
+from reinstate.errors import ModelError, ReinstateError, suggest
+from reinstate.likelihood.engine import Engine
+from reinstate.likelihood.events import Events, prepare_events
+from reinstate.likelihood.general import GeneralEngine
+from reinstate.likelihood.masks import MaskLike
+from reinstate.likelihood.scoring import score_lists
+from reinstate.models import CMR, Model
+
+EngineName = Literal["auto", "jax"] | str
+
+
+def make_engine(
+    model: Model, data: RecallData, events: Events, groups: np.ndarray, engine: EngineName = "auto"
+) -> Engine:
+    """The Numba kernel for CMR itself. The general path for other models, or if asked for."""
+    if engine not in ("auto", "jax"):
+        raise ReinstateError(f"There is no engine {engine!r}. {suggest(engine, ['auto', 'jax'])}")
+    # A subclass that studies in its own way may recall in its own way too.
+    if engine == "jax" or type(model).study is not CMR.study:
+        return GeneralEngine(model, data, events, groups)
+    # Imported here so that scoring and simulating do not wait for Numba.
+    from reinstate.likelihood.fast import KernelEngine
+
+    return KernelEngine(model, data, events, groups)
+
+
+class Objective:
+    """The total NLL of a data set as a function of a model's free parameters, in float64.
+
+    Called on (n_params,) it gives a number, and on (n_params, pop_size) it gives (pop_size,).
+    `score` describes the options.
+
+    Attributes:
+        names: the free parameters, in the order that the function takes them.
+        bounds: their (low, high) pairs.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        data: DataLike,
+        *,
+        mask: MaskLike = None,
+        lb: float = 0.0,
+        unordered: bool | int = False,
+        seed: int = 0,
+        engine: EngineName = "auto",
+    ) -> None:
+        self._data = read(data)
+        events = prepare_events(model, self._data, mask, lb, unordered, seed)
+        everyone = np.zeros(len(self._data), dtype=int)
+        self._engine = make_engine(model, self._data, events, everyone, engine)
+        self._free = np.array([parameter.free for parameter in model.parameters], dtype=bool)
+        self._lowest = np.array([parameter.bounds[0] for parameter in model.parameters])
+        self.names = [parameter.name for parameter in model.parameters if parameter.free]
+        self.bounds = [parameter.bounds for parameter in model.parameters if parameter.free]
+
+    def __call__(self, x: ArrayLike) -> np.ndarray:
+        return self._evaluate(x, grad=False)[0]
+
+    def value_and_grad(self, x: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The NLL, and its gradient in the shape of `x`."""
+        return self._evaluate(x, grad=True)
+
+    def _evaluate(self, x: ArrayLike, grad: bool) -> tuple[np.ndarray, np.ndarray]:
+        x = np.asarray(x, dtype=float)
+        if x.ndim not in (1, 2) or len(x) != len(self.names) or 0 in x.shape[1:]:
+            raise ModelError(
+                f"The objective takes the shape ({len(self.names)},) or ({len(self.names)}, "
+                f"pop_size), for {', '.join(self.names)}. It was given {x.shape}."
+            )
+        for name, (low, high), row in zip(self.names, self.bounds, x, strict=True):
+            if not np.all((row >= low) & (row <= high)):
+                raise ModelError(
+                    f"{name} must lie from {low:g} to {high:g}. Give the optimiser objective.bounds."
+                )
+        values = np.tile(self._lowest, (x.shape[1] if x.ndim == 2 else 1, 1))
+        values[:, self._free] = x.T
+        nll, gradient = self._engine(values, np.zeros(len(values), dtype=int), grad=grad)
+        if np.isinf(nll).any():
+            explain_infinite(self._engine, self._data, values[np.argmax(nll)])
+        return nll.reshape(x.shape[1:])[()], gradient[:, self._free].T.reshape(x.shape)
+
+
+def explain_infinite(engine: Engine, data: RecallData, values: np.ndarray) -> None:
+    """Raise the error that names an event which these values, or rows of them, make impossible."""
+    by_subject = np.broadcast_to(values, (len(data.subjects), values.shape[-1]))
+    score_lists(engine.model, data, engine.events, by_subject)
+    raise ModelError(f"The likelihood is not finite at {values}. Narrow the bounds, or set lb.")

@@ -1,0 +1,62 @@
+"""The study phase: items drive context, and become associated with it."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from reinstate.models.cmr.context import direction, drift
+from reinstate.models.protocol import Params, StudyList
+
+
+class Memory(NamedTuple):
+    """What study leaves behind. Context has L + 1 units: the start unit, then one an item.
+
+    Attributes:
+        context: (L + 1,) the context at the start of recall.
+        retrieved: (L, L + 1) the input that recalling each item gives: Mfc's rows at unit length.
+        targets: (L, L + 1) Mcf transposed, so that the items' supports are `targets @ context`.
+    """
+
+    context: Array
+    retrieved: Array
+    targets: Array
+
+
+def study(params: Params, study_list: StudyList, *, learn_after_drift: bool) -> Memory:
+    """Study event t of item i: c ← drift(c, Mfc[i], β_enc), Mfc[i] += γc, Mcf[:, i] += φ_t c.
+
+    φ_t = 1 + φ_s·exp(−φ_d·t). Beforehand Mfc[i] is (1 − γ) on the item's own unit, and Mcf[:, i]
+    is δ there and α on other items' units. Afterwards, c ← drift(c, start unit, β_start).
+    """
+    rate, learning = params["encoding_drift_rate"], params["learning_rate"]
+    length = len(study_list.items)
+    units = jnp.eye(length + 1, dtype=rate.dtype)
+    start, own = units[0], units[1:]
+
+    def present(carry: tuple[Array, Array], item: Array) -> tuple[tuple[Array, Array], Array]:
+        before, to_context = carry
+        # A first presentation retrieves only the item's own unit, whatever γ is.
+        cue = (jnp.arange(length + 1) == item).astype(rate.dtype)
+        if study_list.has_repeats:
+            cue = direction(to_context[item - 1], otherwise=cue)
+        after = drift(before, cue, jnp.where(item > 0, rate, 0))
+        learned = jnp.where(item > 0, after if learn_after_drift else before, 0)
+        if study_list.has_repeats:
+            to_context = to_context.at[item - 1].add(learning * learned)
+        return (after, to_context), learned
+
+    def by_item(by_event: Array) -> Array:
+        if not study_list.has_repeats:
+            return by_event
+        return jnp.zeros_like(by_event).at[study_list.items - 1].add(by_event)
+
+    known = (1 - learning) * own
+    (context, _), learned = lax.scan(present, (start, known), study_list.items)
+    primacy = 1 + params["primacy_scale"] * jnp.exp(-params["primacy_decay"] * jnp.arange(length))
+    prior = params["item_support"] * own + params["shared_support"] * (1 - start - own)
+    return Memory(
+        context=drift(context, start, params["start_drift_rate"]),
+        retrieved=direction(known + learning * by_item(learned), otherwise=own),
+        targets=prior + by_item(primacy[:, None] * learned),
+    )

@@ -1,0 +1,70 @@
+"""A model's parameters: each is declared once, with its meaning, symbol and ranges."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
+from typing import Any, Literal
+
+from reinstate.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One number of a model.
+
+    Attributes:
+        name: its name in constructors, tables and `params`.
+        bounds: the least and greatest value it may take. Equal bounds fix it.
+        symbol: its symbol in the literature.
+        meaning: what it does, in a phrase.
+        plausible: where fits usually end, and so where searches start. By default, `bounds`.
+        scale: how searches space its values: evenly, by ratios of the distance from the lower
+            bound (`log`), or by ratios of the distance from either bound (`logit`).
+        resolution: on those two scales, the distance from a bound below which ratios stop
+            mattering.
+        stopping: whether it governs only when recall stops. Such parameters are searched first
+            and apart from the others, which is faster.
+    """
+
+    name: str
+    bounds: tuple[float, float]
+    _: KW_ONLY
+    symbol: str = ""
+    meaning: str = ""
+    plausible: tuple[float, float] | None = None
+    scale: Literal["linear", "log", "logit"] = "linear"
+    resolution: float = 0.01
+    stopping: bool = False
+
+    def __post_init__(self) -> None:
+        low, high = self.bounds
+        if not (math.isfinite(low) and math.isfinite(high) and low <= high):
+            raise ModelError(f"{self.name} needs finite bounds, lower first, not {self.bounds}.")
+        if self.scale not in ("linear", "log", "logit") or not self.resolution > 0:
+            raise ModelError(
+                f"{self.name} needs a scale of 'linear', 'log' or 'logit' and a positive "
+                f"resolution, not {self.scale!r} and {self.resolution}."
+            )
+        object.__setattr__(self, "bounds", (float(low), float(high)))
+
+    @property
+    def free(self) -> bool:
+        """Whether a fit may move it."""
+        return self.bounds[0] < self.bounds[1]
+
+    def narrowed(self, setting: Any) -> "Parameter":
+        """This parameter fixed at a number, or free within a (low, high) pair."""
+        pair = [setting, setting] if isinstance(setting, Real) else setting
+        try:
+            low, high = (float(bound) for bound in ([] if isinstance(pair, str) else pair))
+        except (TypeError, ValueError):
+            raise ModelError(
+                f"{self.name} takes a number, which fixes it, or a (low, high) pair, which frees "
+                f"it within those bounds. It was given {setting!r}."
+            ) from None
+        if not self.bounds[0] <= low <= high <= self.bounds[1]:
+            raise ModelError(
+                f"{self.name} must lie from {self.bounds[0]:g} to {self.bounds[1]:g}, with the "
+                f"lower bound of a pair first. It was given {setting!r}."
+            )
+        return replace(self, bounds=(low, high))

@@ -1,0 +1,16 @@
+"""The built-in models, by the names that commands and saved fits use."""
+
+from typing import Any
+
+from reinstate.errors import ModelError, suggest
+from reinstate.models.cmr import CMR
+from reinstate.models.protocol import Model
+
+MODELS: dict[str, type[Model]] = {"cmr": CMR}
+
+
+def make_model(name: str, /, **settings: Any) -> Model:
+    """The built-in model of that name, with the settings that its constructor takes."""
+    if name not in MODELS:
+        raise ModelError(f"There is no model {name!r}. {suggest(name, MODELS)}")
+    return MODELS[name](**settings)

@@ -1,0 +1,43 @@
+"""How compiled model code is run: cached on disk, in equal batches, on all cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import jax
+import numpy as np
+from platformdirs import user_cache_path
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# The affinity mask is what a cluster's scheduler has granted; the CPU count is the whole node.
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_pool = ThreadPoolExecutor(CORES, thread_name_prefix="reinstate")
+
+if jax.config.values["jax_compilation_cache_dir"] is None:
+    jax.config.update("jax_compilation_cache_dir", str(user_cache_path("reinstate") / "jax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+
+def in_parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], *, precise: bool = True
+) -> list[Result]:
+    """Map over items on all cores, with JAX in float64 if `precise` and float32 otherwise."""
+
+    def run(item: Item) -> Result:
+        # The setting is local to the thread, so the caller's own JAX code is not affected.
+        with jax.enable_x64(precise):
+            return function(item)
+
+    return list(_pool.map(run, items))
+
+
+def batches(count: int, size: int) -> list[np.ndarray]:
+    """The numbers below `count` in even parts of at most `size`, one or more for each core."""
+    parts = -(-count // size)
+    if parts > 1 or 2 * count > size:
+        parts = min(count, -(-parts // CORES) * CORES)
+    return np.array_split(np.arange(count), parts)

@@ -1,0 +1,148 @@
+"""Running a model over many lists, with one study phase for lists that look the same to it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax import Array, lax
+
+from reinstate.data import RecallData
+from reinstate.errors import ModelError
+from reinstate.models.protocol import Model, State, StudyList
+from reinstate.models.runtime import batches, in_parallel
+
+MOST_PADDED_LISTS = 32
+# A batch holds about this many numbers, so that long lists do not multiply the memory used.
+BATCH_NUMBERS = 2**20
+
+OfList = Callable[[State, Any], Any]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Lists gathered into cells. A cell's lists share parameter values and a study phase.
+
+    Attributes:
+        order: the lists, by group and then by cell.
+        spans: (cells, 2) where each cell starts and ends in `order`.
+        group: each cell's group, ascending.
+        study_lists: what each cell studies, along a leading axis.
+    """
+
+    order: np.ndarray
+    spans: np.ndarray
+    group: np.ndarray
+    study_lists: StudyList
+
+    def members(self) -> tuple[np.ndarray, np.ndarray]:
+        """(cells, largest cell) each cell's lists, padded with its last, and which are real."""
+        starts, ends = self.spans[:, :1], self.spans[:, 1:]
+        places = starts + np.arange((ends - starts).max())
+        return self.order[np.minimum(places, ends - 1)], places < ends
+
+    def study_lists_of(self, cells: np.ndarray) -> StudyList:
+        """What the given cells study."""
+        return jax.tree.map(lambda rows: rows[cells], self.study_lists)
+
+
+def gather_cells(
+    model: Model, data: RecallData, groups: np.ndarray, most: int | None = None
+) -> Cells:
+    """Cells of at most `most` lists, or by default of a size that wastes little on padding."""
+    features = model.features(data)
+    seen = [groups.astype(">i8"), data.presented]
+    if features is not None:
+        features = np.asarray(features)
+        if features.shape[:1] != (len(data),) or features.dtype.kind not in "biuf":
+            raise ModelError(f"{type(model).__name__}.features must give numbers, a row a list.")
+        seen.append(features)
+    rows = np.hstack([np.ascontiguousarray(x).reshape(len(data), -1).view(np.uint8) for x in seen])
+    _, kind, counts = np.unique(
+        rows.view(f"V{rows.shape[1]}").ravel(), return_inverse=True, return_counts=True
+    )
+    order = np.argsort(kind, kind="stable")
+    most = most or min(MOST_PADDED_LISTS, int(np.median(counts)))
+    rank = np.arange(len(data)) - np.repeat(np.cumsum(counts) - counts, counts)
+    starts = np.flatnonzero(rank % most == 0)
+    first = order[starts]
+    return Cells(
+        order=order,
+        spans=np.column_stack([starts, np.append(starts[1:], len(data))]),
+        group=groups[first],
+        study_lists=StudyList(
+            data.presented[first],
+            None if features is None else features[first],
+            has_repeats=bool((data.first_presentations != (data.presented > 0)).any()),
+        ),
+    )
+
+
+def study(model: Model, values: Array, study_list: StudyList) -> State:
+    """`model.study` for a vector of parameter values in the model's order."""
+    state = model.study(dict(zip(model.parameter_names, values, strict=True)), study_list)
+    if not isinstance(state, State):
+        raise ModelError(f"{type(model).__name__}.study must return a reinstate.State.")
+    return state
+
+
+def probabilities_of(state: State, length: int) -> Array:
+    """`state.outcome_probabilities()`, checked to cover the stop and `length` items."""
+    probabilities = state.outcome_probabilities()
+    if probabilities.shape != (length + 1,):
+        raise ModelError(
+            f"{type(state).__name__}.outcome_probabilities must give {length + 1} numbers, for "
+            f"the stop and {length} items. It gave the shape {probabilities.shape}."
+        )
+    return probabilities
+
+
+def replay(state: State, events: Array, observe: Callable[[State, Array], Any]) -> Any:
+    """`observe(state, event)` before each event of a padded sequence, stacked."""
+
+    def step(state: State, event: Array) -> tuple[State, Any]:
+        # Nothing after the stop is used, so padding may as well be a valid item.
+        return state.retrieve(event.clip(1)), observe(state, event)
+
+    return lax.scan(step, state, events)[1]
+
+
+def batch_size(cells: Cells, inputs: np.ndarray, vectors: int = 1) -> int:
+    """How many cells to run at once, given the lists' inputs: a power of two."""
+    length, lists = cells.study_lists.items.shape[1], np.diff(cells.spans).max()
+    numbers = vectors * length * (length + lists * inputs[0].size)
+    return 2 ** max(0, int(np.log2(BATCH_NUMBERS / numbers)))
+
+
+def map_lists(
+    model: Model, of_list: OfList, data: RecallData, values: np.ndarray, inputs: np.ndarray
+) -> Any:
+    """`of_list(state after study, the list's row of inputs)` for every list, in float64.
+
+    `values` has a row of parameter values for each subject.
+    """
+    cells = gather_cells(model, data, data.subject_index)
+    members, real = cells.members()
+    size = min(batch_size(cells, inputs), 2 ** (len(members) - 1).bit_length())
+
+    def run(batch: np.ndarray) -> Any:
+        padded = np.resize(batch, size)
+        arguments = values[cells.group[padded]], cells.study_lists_of(padded), inputs[members[padded]]
+        results = _map_cells(model, of_list, *arguments)
+        return jax.tree.map(lambda rows: np.asarray(rows)[: len(batch)][real[batch]], results)
+
+    restore = np.argsort(cells.order)
+    results = in_parallel(run, batches(len(members), size))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[restore], *results)
+
+
+@eqx.filter_jit
+def _map_cells(
+    model: Model, of_list: OfList, values: Array, study_lists: StudyList, inputs: Array
+) -> Any:
+    def of_cell(values: Array, study_list: StudyList, inputs: Array) -> Any:
+        return jax.vmap(of_list, (None, 0))(study(model, values, study_list), inputs)
+
+    return jax.vmap(of_cell)(values, study_lists, inputs)
