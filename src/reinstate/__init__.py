@@ -1,0 +1,38 @@
+"""Analyse free-recall data, and fit models of memory search to it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reinstate.analysis import *  # noqa: F403
+    from reinstate.data import *  # noqa: F403
+    from reinstate.errors import *  # noqa: F403
+    from reinstate.fitting import *  # noqa: F403
+    from reinstate.likelihood import *  # noqa: F403
+    from reinstate.models import *  # noqa: F403
+    from reinstate.report import *  # noqa: F403
+    from reinstate.simulation import *  # noqa: F403
+
+# A layer is imported when one of its names is first used, so analysis never waits for JAX.
+_LAYERS = {
+    "errors": ["DataError", "ImpossibleEventError", "ModelError", "ReinstateError", "StorageError"],
+    "data": ["RecallData", "read"],
+    "analysis": ["lag_crp", "pfr", "pnr", "spc", "stop_probability", "summarize"],
+    "models": ["CMR", "Model", "Parameter", "State", "StudyList", "outcomes"],
+    "likelihood": ["Objective", "exclude_first_recall", "exclude_termination", "score"],
+    "simulation": ["Trace", "simulate", "trace"],
+    "fitting": ["DifferentialEvolution", "Fit", "MultiStart", "fit", "load"],
+    "report": ["plot", "write_report"],
+}
+_LAYER_OF = {name: layer for layer, names in _LAYERS.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_LAYER_OF)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAYER_OF:
+            raise AttributeError(f"module 'reinstate' has no attribute {name!r}")
+        return getattr(import_module(f"reinstate.{_LAYER_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -228,6 +228,11 @@ def pad(values: np.ndarray, lengths: np.ndarray, *, spare: int = 0) -> np.ndarra
     return padded
 
 
+def through_stop(recalls: np.ndarray) -> np.ndarray:
+    """Which entries of padded recalls are events: each row's recalls, and its first 0."""
+    return np.arange(recalls.shape[1]) <= np.count_nonzero(recalls, axis=1)[:, None]
+
+
 def describe_list(table: pd.DataFrame, row: int) -> str:
     """The list that a row of a table belongs to."""
     return ", ".join(f"{key} {table[key].iloc[row]}" for key in LIST_KEYS if key in table)

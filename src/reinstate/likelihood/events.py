@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reinstate.data import RecallData
+from reinstate.data.dataset import through_stop
 from reinstate.errors import ModelError, require_at_least
 from reinstate.likelihood.masks import MaskLike, apply_mask, exclude_termination, resolve_masks
 from reinstate.likelihood.orders import recall_orders
@@ -56,7 +57,7 @@ def prepare_events(
     require_at_least(0, unordered=unordered, seed=seed)
     masks = resolve_masks(mask)
     recalls = data.cleaned_recalls(keep_repeats=model.allow_repeated_recalls).astype(np.int16)
-    scored = np.arange(recalls.shape[1]) <= np.count_nonzero(recalls, axis=1)[:, None]
+    scored = through_stop(recalls)
     for each in masks:
         scored &= apply_mask(each, data.presented, recalls)
     if not unordered:

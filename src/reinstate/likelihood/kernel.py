@@ -74,6 +74,7 @@ class Scratch(NamedTuple):
     a: Any
     d: Any
     weight: Any
+    logs: Any
     d_a: Any
     d_d: Any
     events: Any
@@ -93,7 +94,7 @@ def score_units(
     """
     dtype, length, events = tables.cues.dtype, tables.targets.shape[1], tables.stop.shape[1]
     _, orders, pool = sequences.pool.shape
-    shapes = [(length + 1, length)] * 4 + [(events, pool)] * 3 + [(pool,)] * 2
+    shapes = [(length + 1, length)] * 4 + [(events, pool)] * 3 + [(pool,)] * 3
     shapes += [(events, P + 1), (orders,)]
     scratch = Scratch(*(np.empty((*shape, WIDTH), dtype) for shape in shapes))
     gradient = Tables(*(np.zeros(table.shape if grad else table[:0].shape, dtype) for table in tables))
@@ -120,7 +121,7 @@ def _tabulate(cues: Any, rows: Any, table: Any) -> None:
 
 @_helper
 def _untabulate(cues: Any, rows: Any, d_table: Any, d_cues: Any, d_rows: Any) -> None:
-    """The adjoint of `_tabulate`. It clears `d_table`."""
+    """The adjoint of `_tabulate`."""
     for r in range(d_table.shape[0]):
         for i in range(d_table.shape[1]):
             d_entry = d_table[r, i]
@@ -160,23 +161,22 @@ def _forward(
             top = zero + tiny
             for j in range(first, size):
                 top = maximum(top, a[k, j])
-            scale = 1 / top
+            # Three short loops overlap in the processor far better than one long one.
+            scale, logs, weights = 1 / top, work.logs, work.weight[k]
+            for j in range(k, size):
+                logs[j] = log2(a[k, j] * scale)
+            for j in range(k, size):
+                weights[j] = if_below(a[k, j], tiny, 0, exp2(tau * logs[j]))
             total, mean_log, ties = zero, zero, zero
             for j in range(first, size):
-                below_top = log2(a[k, j] * scale)
-                weight = if_below(a[k, j], tiny, 0, exp2(tau * below_top))
-                work.weight[k, j] = weight
-                total += maximum(weight, unsupported)
-                mean_log += weight * below_top
+                total += maximum(weights[j], unsupported)
+                mean_log += weights[j] * logs[j]
                 ties += if_below(a[k, j], top, 0, 1)
-            below_top = log2(a[k, k] * scale)
-            weight = if_below(a[k, k], tiny, 0, exp2(tau * below_top))
-            work.weight[k, k] = weight
             total += EPSILON * (size - first)
-            p = (1 - unit.stop[k]) * (maximum(weight, unsupported) + EPSILON) / total
+            p = (1 - unit.stop[k]) * (maximum(weights[k], unsupported) + EPSILON) / total
             log_p += log2(p + lb)
             events[k, TOP], events[k, TIES], events[k, TOTAL] = top, ties, total
-            events[k, MEAN_LOG], events[k, TARGET_LOG], events[k, P] = mean_log, below_top, p
+            events[k, MEAN_LOG], events[k, TARGET_LOG], events[k, P] = mean_log, logs[k], p
 
         pull = beta * d[k, k]
         root = sqrt(slack + pull * pull + ROOT_GUARD)
@@ -295,6 +295,7 @@ def _score_units(
         as_lanes(scratch.a),
         as_lanes(scratch.d),
         as_lanes(scratch.weight),
+        as_lanes(scratch.logs),
         as_lanes(scratch.d_a),
         as_lanes(scratch.d_d),
         as_lanes(scratch.events),

@@ -14,6 +14,7 @@ from reinstate.likelihood.general import GeneralEngine
 from reinstate.likelihood.masks import MaskLike
 from reinstate.likelihood.scoring import score_lists
 from reinstate.models import CMR, Model
+from reinstate.models.protocol import require_model
 
 EngineName = Literal["auto", "jax"] | str
 
@@ -55,6 +56,7 @@ class Objective:
         seed: int = 0,
         engine: EngineName = "auto",
     ) -> None:
+        require_model(model)
         self._data = read(data)
         events = prepare_events(model, self._data, mask, lb, unordered, seed)
         everyone = np.zeros(len(self._data), dtype=int)

@@ -135,3 +135,9 @@ def outcomes(stop: Array, weights: Array) -> Array:
     total = weights.sum()
     stop = jnp.where(total == 0, 1, stop)
     return jnp.append(stop, (1 - stop) * weights / jnp.where(total == 0, 1, total))
+
+
+def require_model(model: object) -> None:
+    """Refuse what is not a model, such as its class, its name or the data in its place."""
+    if not isinstance(model, Model):
+        raise ModelError(f"The first argument must be a model such as CMR(), not {model!r:.60}.")

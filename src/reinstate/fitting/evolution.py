@@ -1,0 +1,74 @@
+"""Differential evolution, which needs no gradient."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from reinstate.errors import require_at_least
+from reinstate.fitting.problem import Progress, Slice, Solution
+from reinstate.fitting.space import Space
+from reinstate.likelihood.engine import Engine
+
+# SciPy takes the spread of the population's values, which must therefore be finite.
+IMPOSSIBLE = 1e30
+
+
+@dataclass(frozen=True, kw_only=True)
+class DifferentialEvolution:
+    """SciPy's differential evolution, on the parameters' scales, one subject after another.
+
+    Attributes:
+        steps: the most generations.
+        population: members for each free parameter.
+        tolerance: stop when the standard deviation of the members' NLLs is below this, in nats.
+        mutation: the differential weight, or a range to draw it from in each generation.
+        recombination: the crossover probability.
+    """
+
+    NAME: ClassVar[str] = "de"
+
+    steps: int = 1000
+    population: int = 15
+    tolerance: float = 0.01
+    mutation: float | tuple[float, float] = (0.5, 1.0)
+    recombination: float = 0.9
+
+    def __post_init__(self) -> None:
+        require_at_least(1, steps=self.steps, population=self.population)
+
+    def solve(
+        self, engine: Engine, space: Space, groups: int, seed: int, progress: Progress
+    ) -> Solution:
+        """Every group gets the same seed, so no subject's fit depends on who else is fitted."""
+        # Imported here to keep SciPy's optimisers out of the default method's start-up time.
+        from scipy.optimize import Bounds, differential_evolution
+
+        columns = np.flatnonzero(space.low < space.high)
+        function = Slice(engine, space, np.zeros((groups, len(space.low))), columns, precise=False)
+
+        def nll(population: np.ndarray, group: int) -> np.ndarray:
+            values, _ = function(population.T, np.full(population.shape[1], group), grad=False)
+            return np.minimum(values, IMPOSSIBLE)
+
+        results = []
+        for group in range(groups):
+            result = differential_evolution(
+                nll,
+                Bounds(-space.reach[columns], space.reach[columns]),
+                args=(group,),
+                maxiter=self.steps,
+                popsize=self.population,
+                tol=0,
+                atol=self.tolerance,
+                mutation=self.mutation,
+                recombination=self.recombination,
+                rng=seed,
+                polish=False,
+                updating="deferred",
+                vectorized=True,
+            )
+            results.append(result)
+            progress((group + 1) / groups)
+        z = function.complete(np.array([result.x for result in results]), np.arange(groups))
+        return Solution(z, np.array([result.success for result in results]))

@@ -1,0 +1,96 @@
+"""A finished fit, and the way back to one that was saved."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from reinstate.data import RecallData
+from reinstate.data.dataset import counted
+from reinstate.data.files import PathLike
+from reinstate.data.read import DataLike
+from reinstate.errors import ModelError, StorageError
+from reinstate.fitting import storage
+from reinstate.fitting.record import Record, describe_model
+from reinstate.likelihood import score
+from reinstate.likelihood.masks import MASKS, Mask
+from reinstate.models import Model, make_model
+from reinstate.simulation import Trace, simulate, trace
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A model with fitted parameter values.
+
+    Attributes:
+        table: `subject`, `nll` and a column a parameter. A pooled fit has one row, whose subject
+            is `pooled`.
+        diagnostics: row for row, the `lists` and `events` fitted, whether the search `converged`,
+            and the names of the parameters `at_bound`.
+        run: what was asked for.
+        outcome: the data's size, the responses removed, the time taken and the versions used.
+        masks: the masks fitted with, or None if they were a user's own and the fit was reloaded.
+    """
+
+    model: Model
+    table: pd.DataFrame
+    diagnostics: pd.DataFrame
+    run: Record
+    outcome: Record
+    masks: tuple[Mask, ...] | None
+
+    def summary(self) -> str:
+        """The result, in a line."""
+        who = "all lists pooled" if self.run["pooled"] else counted(len(self.table), "subject")
+        return (
+            f"{self.model.name} on {who}: NLL {self.table['nll'].sum():,.2f}, "
+            f"{(~self.diagnostics['converged']).sum()} not converged, "
+            f"{(self.diagnostics['at_bound'] != '').sum()} with a parameter at a bound"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Fit: {self.summary()}>"
+
+    def score(self, data: DataLike, **options: Any) -> pd.DataFrame:
+        """`reinstate.score` at the fitted values, by default with the likelihood fitted."""
+        if self.masks is None and "mask" not in options:
+            raise ModelError(
+                f"This fit used the masks {self.run['masks']}, and a function cannot be saved. "
+                "Pass it again as mask=, or pass mask=None to score every event."
+            )
+        fitted = {name: self.run[name] for name in ("lb", "unordered", "seed")}
+        return score(self.model, data, self.table, **fitted | {"mask": self.masks} | options)
+
+    def simulate(self, data: DataLike, **options: Any) -> RecallData:
+        """`reinstate.simulate` at the fitted values."""
+        return simulate(self.model, data, self.table, **options)
+
+    def trace(self, data: DataLike) -> Trace:
+        """`reinstate.trace` at the fitted values."""
+        return trace(self.model, data, self.table)
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write the fit to a folder. One that holds another run is kept, unless `overwrite`."""
+        storage.write_folder(
+            folder, self.run, self.outcome, self.table, self.diagnostics, overwrite=overwrite
+        )
+
+
+def load(folder: PathLike, *, model: Model | None = None) -> Fit:
+    """Open a saved fit. Files hold no code, so a user's own model must be passed as `model`."""
+    record = storage.read_record(folder)
+    try:
+        run, outcome = record["run"], record["outcome"]
+        saved, masks = run["model"], [MASKS.get(name) for name in run["masks"]]
+        if model is None and saved["built_in"]:
+            model = make_model(saved["name"], **saved["options"], **saved["bounds"])
+    except (KeyError, TypeError) as error:
+        raise StorageError(f"{folder}: {storage.RUN} is damaged ({error!r}). Fit again.") from None
+    if model is None or describe_model(model) != saved:
+        raise StorageError(
+            f"{folder} holds a fit of {saved['name']}, with the options {saved['options']} and "
+            f"the bounds {saved['bounds']}. In Python, pass that model: load(folder, model=...)."
+        )
+    table, diagnostics = storage.read_tables(folder, model.parameter_names)
+    known = tuple(mask for mask in masks if mask is not None)
+    return Fit(model, table, diagnostics, run, outcome, known if len(known) == len(masks) else None)

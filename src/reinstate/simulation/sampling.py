@@ -1,0 +1,87 @@
+"""Letting a model recall."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from reinstate.data import RecallData
+from reinstate.data.long_table import MAX_RESPONSES
+from reinstate.data.read import DataLike, read
+from reinstate.data.synthetic import with_recalls
+from reinstate.errors import ModelError, ReinstateError, require_at_least
+from reinstate.models import Model, State
+from reinstate.models.sharing import map_lists, probabilities_of
+from reinstate.models.values import ParamsLike, values_by_subject
+
+MAX_STUDY_EVENTS = 10**8
+# The most random numbers held at once.
+DRAWS_AT_ONCE = 2**22
+# A model that may repeat itself gets this many recalls for each item of the longest list.
+RECALLS_PER_ITEM = 8
+SUM_TOLERANCE = 1e-6
+NOT_PROBABILITIES = -1
+
+
+@dataclass(frozen=True)
+class _Recall:
+    """Events from (repeats, events) uniform draws, on lists of this length."""
+
+    length: int
+
+    def __call__(self, state: State, draws: Array) -> Array:
+        def step(carry: tuple[State, Array], draw: Array) -> tuple[tuple[State, Array], Array]:
+            state, going = carry
+            probabilities = probabilities_of(state, self.length)
+            cumulative = lax.associative_scan(jnp.add, probabilities)
+            # The first possible event past the draw; rounding can never pick an impossible one.
+            event = jnp.argmax((cumulative > draw * cumulative[-1]) & (probabilities > 0))
+            valid = (jnp.abs(cumulative[-1] - 1) < SUM_TOLERANCE) & (probabilities >= 0).all()
+            event = jnp.where(going, jnp.where(valid, event, NOT_PROBABILITIES), 0)
+            return (state.retrieve(event.clip(1)), event > 0), event.astype(jnp.int16)
+
+        return jax.vmap(lambda draws: lax.scan(step, (state, jnp.array(True)), draws)[1])(draws)
+
+
+def simulate(
+    model: Model, data: DataLike, params: ParamsLike = None, *, repeats: int = 1, seed: int = 0
+) -> RecallData:
+    """Let the model study each list of `data` and recall it, `repeats` times.
+
+    Args:
+        params: a mapping for everyone, or a table or CSV file with a row a subject.
+        repeats: above 1, lists are renumbered, and `source_list` and `repetition` say which is which.
+        seed: the same seed gives the same recalls.
+    """
+    data = read(data)
+    values = values_by_subject(model, params, data.subjects)
+    require_at_least(1, repeats=repeats)
+    require_at_least(0, seed=seed)
+    if data.presented.size * repeats > MAX_STUDY_EVENTS:
+        raise ReinstateError(
+            f"{repeats:,} repeats of {len(data):,} lists are past the limit of "
+            f"{MAX_STUDY_EVENTS:,} study events in one simulation. Simulate fewer at a time."
+        )
+    length = data.presented.shape[1]
+    most = min(RECALLS_PER_ITEM * length, MAX_RESPONSES) if model.allow_repeated_recalls else length
+    rounds = min(repeats, -(-len(data) * repeats * (most + 1) // DRAWS_AT_ONCE))
+    random, shape = np.random.default_rng(seed), (len(data), -(-repeats // rounds), most + 1)
+    parts = [map_lists(model, _Recall(length), data, values, random.random(shape)) for _ in range(rounds)]
+    recalls = np.concatenate(parts, axis=1)[:, :repeats]
+    _check(model, data, recalls)
+    return with_recalls(data, recalls, f"{data.source} as simulated by {model.name}")
+
+
+def _check(model: Model, data: RecallData, recalls: np.ndarray) -> None:
+    problems = {
+        "gave outcome probabilities that are negative or do not sum to 1. Correct the model": (
+            (recalls == NOT_PROBABILITIES).any(axis=(1, 2))
+        ),
+        f"had not stopped after {recalls.shape[2] - 1} recalls. Raise its probability of stopping, "
+        "or keep it from repeating": recalls[:, :, -1].any(axis=1),
+    }
+    for problem, lists in problems.items():
+        if lists.any():
+            raise ModelError(f"On {data.describe_list(lists.argmax())}, {model.name} {problem}.")
