@@ -23,7 +23,7 @@ def spc(data: DataLike, *, by: By = None) -> pd.DataFrame:
     studied = data.presented > 0
     tally = Tally(data, by, position=serial + 1)
     tally.add(lists, serial, recalled[lists[:, None], data.presented] & studied, studied)
-    return tally.table()
+    return tally.table("spc")
 
 
 def pnr(data: DataLike, *, by: By = None, outputs: int | None = None) -> pd.DataFrame:
@@ -41,12 +41,14 @@ def pnr(data: DataLike, *, by: By = None, outputs: int | None = None) -> pd.Data
         early = step.output < outputs
         bins = step.output[early, None] * len(serial) + serial
         tally.add(step.lists[early], bins, step.item[early, None] == serial, step.available[early])
-    return tally.table()
+    return tally.table("pnr")
 
 
 def pfr(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """Probability of first recall: how often the first correct recall is from `position`."""
-    return pnr(data, by=by, outputs=1).drop(columns="output")
+    first = pnr(data, by=by, outputs=1).drop(columns="output")
+    first.attrs["measure"] = "pfr"
+    return first
 
 
 def lag_crp(data: DataLike, *, by: By = None) -> pd.DataFrame:
@@ -60,7 +62,7 @@ def lag_crp(data: DataLike, *, by: By = None) -> pd.DataFrame:
     for step in transitions(data):
         bins = serial - step.previous[:, None] + serial[-1]
         tally.add(step.lists, bins, step.item[:, None] == serial, step.available)
-    return tally.table()
+    return tally.table("lag-crp")
 
 
 def stop_probability(data: DataLike, *, by: By = None) -> pd.DataFrame:
@@ -73,7 +75,7 @@ def stop_probability(data: DataLike, *, by: By = None) -> pd.DataFrame:
     total = data.correct.sum(axis=1, keepdims=True)
     tally = Tally(data, by, position=before + 1)
     tally.add(np.arange(len(data)), before, total == before, total >= before)
-    return tally.table()
+    return tally.table("stop")
 
 
 MEASURES: dict[str, Callable[..., pd.DataFrame]] = {

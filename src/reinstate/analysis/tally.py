@@ -36,10 +36,12 @@ class Tally:
         self._actual += np.bincount(cells[actual], minlength=len(self._actual))
         self._possible += np.bincount(cells[possible], minlength=len(self._possible))
 
-    def table(self) -> pd.DataFrame:
-        """The tidy result. Its value is NaN where nothing was possible."""
+    def table(self, measure: str) -> pd.DataFrame:
+        """The tidy result, named for plots. Its value is NaN where nothing was possible."""
         group, bin_ = np.divmod(np.arange(len(self._actual)), len(self._bins))
         table = self._groups.iloc[group].reset_index(drop=True)
         table = table.join(self._bins.iloc[bin_].reset_index(drop=True))
         value = self._actual / np.where(self._possible > 0, self._possible, np.nan)
-        return table.assign(value=value, actual=self._actual, possible=self._possible)
+        table = table.assign(value=value, actual=self._actual, possible=self._possible)
+        table.attrs["measure"] = measure
+        return table

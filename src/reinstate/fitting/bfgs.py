@@ -12,6 +12,7 @@ import numpy as np
 Function = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 LONGEST_STEP = 1.0
+BACKTRACK = 0.3
 SUFFICIENT_DECREASE = 1e-4
 # A single small step proves little in a curved valley.
 QUIET_STEPS = 4
@@ -50,7 +51,10 @@ class Searches(NamedTuple):
 
 
 def begin(
-    function: Function, point: np.ndarray, group: np.ndarray, inverse_hessian: np.ndarray | None = None
+    function: Function,
+    point: np.ndarray,
+    group: np.ndarray,
+    inverse_hessian: np.ndarray | None = None,
 ) -> Searches:
     """Searches that stand at the given points."""
     count, size = point.shape
@@ -61,7 +65,7 @@ def begin(
 
 
 def step(function: Function, searches: Searches, tolerance: float) -> Searches:
-    """Try one point for each search. Move there if it is better, and learn from it either way."""
+    """Try one point for each search. Move there if it is better, and back off if not."""
     group, point, value, gradient, inverse, step_size, quiet_steps = searches
     direction = -np.einsum("nij,nj->ni", inverse, gradient)
     length = np.sqrt(_dot(direction, direction))
@@ -72,7 +76,8 @@ def step(function: Function, searches: Searches, tolerance: float) -> Searches:
     gain = value - new_value
     better = gain >= -SUFFICIENT_DECREASE * slope
     curvature = _dot(move, change)
-    learn = np.isfinite(new_value) & (curvature > 1e-3 * -slope)
+    # An overshoot has left a curved valley, and would misreport the curvature along its floor.
+    learn = better & (curvature > 1e-3 * -slope)
     inverse = _update(inverse, move, change, np.where(learn, 1, 0) / np.where(learn, curvature, 1))
     # Where the function curves down, the steps taken so far have been too timid.
     inverse[better & ~learn] *= 2
@@ -84,7 +89,7 @@ def step(function: Function, searches: Searches, tolerance: float) -> Searches:
         np.where(better, new_value, value),
         np.where(better[:, None], new_gradient, gradient),
         inverse,
-        np.where(better, np.minimum(1, 4 * step_size), step_size / 2),
+        np.where(better, 1, step_size * BACKTRACK),
         np.where(quiet, quiet_steps + 1, 0),
     )
 

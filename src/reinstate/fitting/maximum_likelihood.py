@@ -99,7 +99,13 @@ def fit(
     progress(1.0)
     return Fit(
         model=model,
-        table=pd.DataFrame({"subject": subjects, "nll": nll, **dict(zip(model.parameter_names, values.T, strict=True))}),
+        table=pd.DataFrame(
+            {
+                "subject": subjects,
+                "nll": nll,
+                **dict(zip(model.parameter_names, values.T, strict=True)),
+            }
+        ),
         diagnostics=pd.DataFrame(diagnostics),
         run=describe_run(model, data, pooled, mask, lb, unordered, method, seed),
         outcome=describe_outcome(model, data, scorer.NAME, time.perf_counter() - started),

@@ -69,11 +69,15 @@ class MultiStart:
     def _explore(self, function: Slice, starts: np.ndarray, progress: Progress) -> bfgs.Searches:
         """Each group's best search."""
         groups, count = len(function.base), len(starts)
-        searches = bfgs.begin(function, np.tile(starts, (groups, 1)), np.arange(groups).repeat(count))
+        searches = bfgs.begin(
+            function, np.tile(starts, (groups, 1)), np.arange(groups).repeat(count)
+        )
         going = np.arange(groups * count)
         for done in range(0, self.steps, STEPS_BETWEEN_MERGES):
             steps = min(STEPS_BETWEEN_MERGES, self.steps - done)
-            searches.put(going, bfgs.advance(function, searches.take(going), steps, EXPLORING_TOLERANCE))
+            searches.put(
+                going, bfgs.advance(function, searches.take(going), steps, EXPLORING_TOLERANCE)
+            )
             going = going[searches.take(going).active]
             going = going[~_shadowed(function, searches, going, count)]
             progress(1 - len(going) / (groups * count))

@@ -9,7 +9,7 @@ from reinstate.data import RecallData
 from reinstate.data.dataset import counted
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike
-from reinstate.errors import ModelError, StorageError
+from reinstate.errors import ModelError, StorageError, abridge
 from reinstate.fitting import storage
 from reinstate.fitting.record import Record, describe_model
 from reinstate.likelihood import score
@@ -50,6 +50,22 @@ class Fit:
 
     def __repr__(self) -> str:
         return f"<Fit: {self.summary()}>"
+
+    def at_bound(self) -> pd.DataFrame:
+        """Row for row with `table`, whether each parameter ended at a bound."""
+        flags = self.diagnostics["at_bound"].str.get_dummies(" ")
+        return flags.reindex(columns=self.model.parameter_names, fill_value=0).astype(bool)
+
+    def cautions(self) -> list[str]:
+        """What a reader of this fit must know."""
+        unsettled = self.diagnostics.loc[~self.diagnostics["converged"], "subject"]
+        cautions = {
+            f"The search had not converged for subject {abridge(unsettled, 20)}. Allow it more "
+            "steps, or try another seed.": len(unsettled),
+            "Stops were not scored, so the stop parameters say nothing of when people stop, and "
+            "simulated recall goes on too long.": "termination" in self.run["masks"],
+        }
+        return [caution for caution, applies in cautions.items() if applies]
 
     def score(self, data: DataLike, **options: Any) -> pd.DataFrame:
         """`reinstate.score` at the fitted values, by default with the likelihood fitted."""

@@ -43,7 +43,8 @@ class Engine(abc.ABC):
         """
         vectors, block, lane = _blocks(groups, self.WIDTH)
         first, last = (
-            np.searchsorted(self.cells.group, groups[vectors[:, 0]], side) for side in ("left", "right")
+            np.searchsorted(self.cells.group, groups[vectors[:, 0]], side)
+            for side in ("left", "right")
         )
         unit_block, within = _spread(last - first)
         unit_cell = first[unit_block] + within
@@ -54,7 +55,9 @@ class Engine(abc.ABC):
         def run(units: np.ndarray) -> None:
             # Every batch has one shape, so that it is compiled once.
             padded, count = np.resize(units, self.batch_size), len(units)
-            scores, slopes = self.score_units(blocks[unit_block[padded]], unit_cell[padded], count, grad)
+            scores, slopes = self.score_units(
+                blocks[unit_block[padded]], unit_cell[padded], count, grad
+            )
             nll[units] = scores[:count]
             if slopes is not None:
                 gradient[units] = slopes[:count]

@@ -67,7 +67,9 @@ def _tables(model: Model, events: int, values: Array, study_lists: StudyList) ->
         return Tables(
             cues=jnp.vstack([state.retrieved, state.context]),
             targets=state.targets,
-            rates=jnp.stack([state.params["recall_drift_rate"], state.params["choice_sensitivity"]]),
+            rates=jnp.stack(
+                [state.params["recall_drift_rate"], state.params["choice_sensitivity"]]
+            ),
             stop=state.stop_probability(after=jnp.arange(events)),
         )
 

@@ -59,7 +59,12 @@ class GeneralEngine(Engine):
         self, values: np.ndarray, cells: np.ndarray, count: int, grad: bool
     ) -> tuple[np.ndarray, np.ndarray | None]:
         lists, events = self.members[cells], self.events
-        rows = events.recalls[lists], events.scored[lists], events.log_weight[lists], self.real[cells]
+        rows = (
+            events.recalls[lists],
+            events.scored[lists],
+            events.log_weight[lists],
+            self.real[cells],
+        )
         study_lists = self.cells.study_lists_of(cells)
         nll, gradient = _score(self.model, values[:, 0], study_lists, rows, events.lb, grad)
         return np.asarray(nll)[:, None], np.asarray(gradient)[:, None] if grad else None

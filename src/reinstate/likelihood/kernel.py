@@ -97,7 +97,9 @@ def score_units(
     shapes = [(length + 1, length)] * 4 + [(events, pool)] * 3 + [(pool,)] * 3
     shapes += [(events, P + 1), (orders,)]
     scratch = Scratch(*(np.empty((*shape, WIDTH), dtype) for shape in shapes))
-    gradient = Tables(*(np.zeros(table.shape if grad else table[:0].shape, dtype) for table in tables))
+    gradient = Tables(
+        *(np.zeros(table.shape if grad else table[:0].shape, dtype) for table in tables)
+    )
     nll = np.zeros((len(spans), WIDTH))
     tiny = float(np.finfo(dtype).tiny)
     _score_units(tables, sequences, spans, repeats, lb, tiny, grad, scratch, nll, gradient)

@@ -27,7 +27,9 @@ def recall_orders(
     log_weights = np.zeros((len(recalls), count))
     for size in np.unique(sizes[sizes > 0]):
         rows = np.flatnonzero(sizes == size)
-        for part in np.array_split(rows, min(len(rows), -(-len(rows) * count // SEQUENCES_AT_ONCE))):
+        for part in np.array_split(
+            rows, min(len(rows), -(-len(rows) * count // SEQUENCES_AT_ONCE))
+        ):
             # Sorted, so that the order in which the items were recorded has no effect.
             items = np.sort(recalls[part, :size])
             if math.factorial(size) <= count:

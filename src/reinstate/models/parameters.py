@@ -38,6 +38,8 @@ class Parameter:
 
     def __post_init__(self) -> None:
         low, high = self.bounds
+        if not self.name.isidentifier() or self.name in ("subject", "nll"):
+            raise ModelError(f"{self.name!r} cannot name a parameter. Use one like 'decay_rate'.")
         if not (math.isfinite(low) and math.isfinite(high) and low <= high):
             raise ModelError(f"{self.name} needs finite bounds, lower first, not {self.bounds}.")
         if self.scale not in ("linear", "log", "logit") or not self.resolution > 0:

@@ -129,7 +129,11 @@ def map_lists(
 
     def run(batch: np.ndarray) -> Any:
         padded = np.resize(batch, size)
-        arguments = values[cells.group[padded]], cells.study_lists_of(padded), inputs[members[padded]]
+        arguments = (
+            values[cells.group[padded]],
+            cells.study_lists_of(padded),
+            inputs[members[padded]],
+        )
         results = _map_cells(model, of_list, *arguments)
         return jax.tree.map(lambda rows: np.asarray(rows)[: len(batch)][real[batch]], results)
 

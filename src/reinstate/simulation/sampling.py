@@ -68,7 +68,9 @@ def simulate(
     most = min(RECALLS_PER_ITEM * length, MAX_RESPONSES) if model.allow_repeated_recalls else length
     rounds = min(repeats, -(-len(data) * repeats * (most + 1) // DRAWS_AT_ONCE))
     random, shape = np.random.default_rng(seed), (len(data), -(-repeats // rounds), most + 1)
-    parts = [map_lists(model, _Recall(length), data, values, random.random(shape)) for _ in range(rounds)]
+    parts = [
+        map_lists(model, _Recall(length), data, values, random.random(shape)) for _ in range(rounds)
+    ]
     recalls = np.concatenate(parts, axis=1)[:, :repeats]
     _check(model, data, recalls)
     return with_recalls(data, recalls, f"{data.source} as simulated by {model.name}")

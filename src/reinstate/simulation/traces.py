@@ -54,4 +54,6 @@ def trace(model: Model, data: DataLike, params: ParamsLike = None) -> Trace:
     table = data.event_keys(events, real)
     probability = arrays["probabilities"][table.index, table["event"]]
     with np.errstate(divide="ignore"):
-        return Trace(table.assign(probability=probability, surprise=0 - np.log(probability)), arrays)
+        return Trace(
+            table.assign(probability=probability, surprise=0 - np.log(probability)), arrays
+        )

@@ -1,0 +1,58 @@
+"""The `reinstate` command: arguments, progress and messages.
+
+Commands import what they need when they run, so that help and plain analysis start quickly.
+"""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from reinstate.cli import commands
+from reinstate.cli.console import note
+from reinstate.errors import ReinstateError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    commands.analyze,
+    commands.fit,
+    commands.score,
+    commands.simulate,
+    commands.report,
+):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"reinstate {version('reinstate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Analyse free-recall data, and fit models of memory search to it.
+
+    Try: reinstate fit example:peers --model cmr --out run
+    """
+
+
+def main() -> None:
+    """Run a command. An error that the user can mend is one message, with exit status 1."""
+    try:
+        app()
+    except (ReinstateError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(1)

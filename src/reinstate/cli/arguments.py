@@ -1,0 +1,91 @@
+"""The arguments that commands share, and what they turn into."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from reinstate.cli.console import note
+from reinstate.errors import ReinstateError, StorageError
+
+if TYPE_CHECKING:
+    from reinstate.data import RecallData
+    from reinstate.models import Model
+
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A long table as CSV, gzipped or not, or example:peers.")
+]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN=A,B", help="Keep only lists with one of these values. Repeatable."),
+]
+ModelName = Annotated[str, Option("--model", metavar="NAME", help="The model: cmr.")]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Fix a parameter (0.5), bound it (0.2:0.9), or set an option (true). Repeatable.",
+    ),
+]
+Params = Annotated[
+    Path, Option(metavar="FILE.csv", help="Values: a row a subject, or one row for everyone.")
+]
+Exclude = Annotated[
+    list[str] | None,
+    Option(metavar="EVENTS", help="Do not score first-recall or termination. Repeatable."),
+]
+LowerBound = Annotated[float, Option(help="Add this to every probability before taking its log.")]
+Unordered = Annotated[
+    bool, Option("--unordered", help="Score the set of items recalled, whatever their order.")
+]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that holds something else.")]
+
+
+def read_data(source: str, where: list[str] | None) -> "RecallData":
+    """The lists that DATA and `--where` name."""
+    from reinstate.data import read
+
+    data = read(source)
+    if where:
+        data = data.select(
+            **{name: values.split(",") for name, values in _pairs(where, "--where").items()}
+        )
+    note(f"{source}: {data.summary()}")
+    return data
+
+
+def build_model(name: str, settings: list[str] | None) -> "Model":
+    """The model that `--model` and `--set` name."""
+    from reinstate.models import make_model
+
+    return make_model(
+        name, **{key: _setting(text) for key, text in _pairs(settings or [], "--set").items()}
+    )
+
+
+def keep_inputs(out: Path, *inputs: str | Path) -> None:
+    """Refuse to write over a command's own input, even with `--overwrite`."""
+    if out.exists() and any(Path(path).exists() and out.samefile(path) for path in inputs):
+        raise StorageError(f"{out} is an input of this command. Name another file to write.")
+
+
+def _pairs(given: list[str], option: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for each in given:
+        name, equals, value = (part.strip() for part in each.partition("="))
+        if not equals or name in pairs:
+            raise ReinstateError(f"{option} takes NAME=VALUE, once for each name, not {each!r}.")
+        pairs[name] = value
+    return pairs
+
+
+def _setting(text: str) -> Any:
+    """A flag, a number or a pair. Anything else is left for the model to refuse by name."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        return tuple(map(float, text.split(":"))) if ":" in text else float(text)
+    except ValueError:
+        return text

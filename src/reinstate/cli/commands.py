@@ -1,0 +1,154 @@
+"""One function a command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import reinstate
+from reinstate.cli import arguments as arg
+from reinstate.cli.console import note, note_removed, print_table, progress
+from reinstate.errors import ReinstateError, suggest
+
+
+def analyze(
+    data: arg.Data,
+    measure: Annotated[str, Option(metavar="NAME", help="spc, pfr, pnr, lag-crp or stop.")],
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Split each subject's lists. Repeatable.")
+    ] = None,
+    where: arg.Where = None,
+    summary: Annotated[
+        bool, Option("--summary", help="Print means over subjects, with 95% intervals.")
+    ] = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Also draw the curve, as .png, .svg or .pdf.")
+    ] = None,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Print each subject's curve as CSV."""
+    from reinstate.analysis import MEASURES
+    from reinstate.data.files import write_file
+
+    if measure not in MEASURES:
+        raise ReinstateError(f"There is no measure {measure!r}. {suggest(measure, MEASURES)}")
+    curve = MEASURES[measure](arg.read_data(data, where), by=by)
+    if plot:
+        from reinstate.report.curves import render_curve
+
+        write_file(plot, render_curve(curve, plot.suffix[1:].lower()), overwrite=overwrite)
+    print_table(reinstate.summarize(curve) if summary else curve)
+
+
+def fit(
+    data: arg.Data,
+    model: arg.ModelName,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for fits.csv and report.html.")],
+    where: arg.Where = None,
+    settings: arg.Settings = None,
+    pooled: Annotated[bool, Option("--pooled", help="Fit one set of values to everyone.")] = False,
+    exclude: arg.Exclude = None,
+    lb: arg.LowerBound = 0.0,
+    unordered: arg.Unordered = False,
+    method: Annotated[
+        str, Option(metavar="NAME", help="multistart, or de for differential evolution.")
+    ] = "multistart",
+    starts: Annotated[int | None, Option(help="How many starts multistart makes.")] = None,
+    steps: Annotated[int | None, Option(help="The most steps that a search takes.")] = None,
+    seed: arg.Seed = 0,
+    no_report: Annotated[bool, Option("--no-report", help="Do not write report.html.")] = False,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Fit a model by maximum likelihood, and write a report."""
+    lists = arg.read_data(data, where)
+
+    from reinstate.fitting.maximum_likelihood import make_method
+    from reinstate.fitting.record import describe_run
+    from reinstate.fitting.storage import FILES, FITS, REPORT, check_folder
+
+    chosen = arg.build_model(model, settings)
+    limits = {"starts": starts, "steps": steps}
+    search = make_method(method, **{key: n for key, n in limits.items() if n is not None})
+    run = describe_run(chosen, lists, pooled, exclude, lb, unordered, search, seed)
+    check_folder(out, run, overwrite=overwrite)
+    for name in FILES:
+        arg.keep_inputs(out / name, data)
+    with progress(f"Fitting {chosen.name}") as show:
+        result = reinstate.fit(
+            chosen,
+            lists,
+            pooled=pooled,
+            mask=exclude,
+            lb=lb,
+            unordered=unordered,
+            method=search,
+            seed=seed,
+            progress=show,
+        )
+    result.save(out, overwrite=overwrite)
+    note_removed(result.outcome["removed"])
+    for line in (f"Fitted {result.summary()}.", *result.cautions(), f"Wrote {out / FITS}"):
+        note(line)
+    if not no_report:
+        reinstate.write_report(result, lists, out / REPORT, seed=seed, overwrite=True)
+        note(f"Wrote {out / REPORT}")
+
+
+def score(
+    data: arg.Data,
+    model: arg.ModelName,
+    params: arg.Params,
+    where: arg.Where = None,
+    settings: arg.Settings = None,
+    per: Annotated[str, Option(metavar="ROW", help="event, list, subject or total.")] = "subject",
+    exclude: arg.Exclude = None,
+    lb: arg.LowerBound = 0.0,
+    unordered: arg.Unordered = False,
+    seed: arg.Seed = 0,
+) -> None:
+    """Print the negative log-likelihood at given values, as CSV."""
+    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings)
+    table = reinstate.score(
+        chosen, lists, params, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
+    )
+    note_removed(table.attrs["removed"])
+    print_table(table)
+
+
+def simulate(
+    data: arg.Data,
+    model: arg.ModelName,
+    params: arg.Params,
+    out: Annotated[Path, Option(metavar="FILE.csv", help="The long table to write.")],
+    repeats: Annotated[int, Option(help="How many times each list is recalled.")] = 1,
+    where: arg.Where = None,
+    settings: arg.Settings = None,
+    seed: arg.Seed = 0,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Let a model study and recall the lists of a data set."""
+    arg.keep_inputs(out, data, params)
+    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings)
+    simulated = reinstate.simulate(chosen, lists, params, repeats=repeats, seed=seed)
+    simulated.write(out, overwrite=overwrite)
+    note(f"Wrote {out}: {simulated.summary()}")
+
+
+def report(
+    data: arg.Data,
+    folder: Annotated[Path, Option("--fit", metavar="DIR", help="The folder of a saved fit.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE.html", help="By default, report.html in that folder.")
+    ] = None,
+    where: arg.Where = None,
+    seed: arg.Seed = 0,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Write the report of a saved fit."""
+    from reinstate.fitting.storage import REPORT
+
+    out = out or folder / REPORT
+    arg.keep_inputs(out, data)
+    saved, lists = reinstate.load(folder), arg.read_data(data, where)
+    reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
+    note(f"Wrote {out}")

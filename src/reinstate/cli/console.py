@@ -1,0 +1,60 @@
+"""Data goes to standard output. Progress and notes go to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LOGGED_STEPS = 4
+
+
+def note(message: str) -> None:
+    """Tell the user something. Control characters in their data are shown, not obeyed."""
+    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+
+
+def print_table(table: "pd.DataFrame") -> None:
+    """Print CSV, in UTF-8 whatever the terminal's encoding, so that it can be read back."""
+    from reinstate.data.delimited import format_csv
+
+    sys.stdout.buffer.write(format_csv(table).encode())
+    sys.stdout.flush()
+
+
+def note_removed(removed: dict[str, int]) -> None:
+    """Say how many responses a likelihood leaves out."""
+    from reinstate.data.dataset import counted
+
+    repeats, intrusions = (
+        counted(removed["repeats"], "repeat"),
+        counted(removed["intrusions"], "intrusion"),
+    )
+    note(f"Removed {repeats} and {intrusions} before scoring.")
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Callable[[float], None]]:
+    """A function that shows the fraction done: as a bar on a terminal, and as lines in a log."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+        columns = task, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True)) as display:
+            bar = display.add_task(task, total=1)
+            yield lambda fraction: display.update(bar, completed=fraction)
+        return
+
+    logged = 0
+
+    def log(fraction: float) -> None:
+        nonlocal logged
+        if int(fraction * LOGGED_STEPS) > logged:
+            logged = int(fraction * LOGGED_STEPS)
+            note(f"{task}: {logged / LOGGED_STEPS:.0%}")
+
+    note(f"{task}: 0%")
+    yield log

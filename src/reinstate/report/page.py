@@ -1,0 +1,104 @@
+"""The HTML report of a fit: one file, with no script and nothing to fetch."""
+
+import base64
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from reinstate.analysis import MEASURES
+from reinstate.data import RecallData
+from reinstate.data.cells import label_key
+from reinstate.data.files import PathLike, write_file
+from reinstate.data.read import DataLike, read
+from reinstate.report import sparklines
+from reinstate.report.curves import COLOURS, render
+from reinstate.report.figures import Comparison, comparison_figure, spread_figure
+
+if TYPE_CHECKING:
+    from reinstate.fitting import Fit
+
+SHOWN = ("spc", "pfr", "lag-crp", "stop")
+# Simulated lists: enough for a smooth curve for each subject, within a bound on the total.
+LISTS_A_SUBJECT = 1500
+MOST_STUDY_EVENTS = 5_000_000
+MOST_LIST_LENGTHS = 6
+
+
+def write_report(
+    fit: "Fit", data: DataLike, path: PathLike, *, seed: int = 0, overwrite: bool = False
+) -> None:
+    """Write a page that sets people's curves beside the fitted model's, simulated on their lists.
+
+    A file with other content is kept, unless `overwrite`.
+    """
+    data = read(data)
+    wanted = -(-LISTS_A_SUBJECT * len(data.subjects) // len(data))
+    repeats = max(1, min(wanted, MOST_STUDY_EVENTS // data.presented.size))
+    simulated = fit.simulate(data, repeats=repeats, seed=seed)
+    sources = {"People": data, type(fit.model).__name__: simulated}
+    comparison = _compare(sources)
+    free = [parameter for parameter in fit.model.parameters if parameter.free]
+    at_bound = fit.at_bound()
+    templates = Environment(
+        loader=PackageLoader("reinstate.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("fit.html").render(
+        fit=fit,
+        title=type(fit.model).__name__,
+        source=PurePath(data.source).name,
+        data=data,
+        same_data=data.fingerprint() == fit.run["data"],
+        repeats=repeats,
+        seed=seed,
+        colours=COLOURS,
+        box=sparklines,
+        group_figures=_group_figures(sources, comparison),
+        spread=_image(spread_figure(free, fit.table, at_bound)) if len(fit.table) > 1 else None,
+        quartiles=fit.table[fit.model.parameter_names].quantile([0.25, 0.5, 0.75]),
+        at_bound=at_bound,
+        subjects=_subjects(fit, data),
+        panels=[sparklines.sparklines(measure, curves) for measure, curves in comparison.items()],
+    )
+    write_file(path, page, overwrite=overwrite)
+
+
+def _compare(sources: dict[str, RecallData]) -> Comparison:
+    return {
+        measure: {name: MEASURES[measure](data) for name, data in sources.items()}
+        for measure in SHOWN
+    }
+
+
+def _group_figures(sources: dict[str, RecallData], whole: Comparison) -> dict[str, str]:
+    """A figure for each list length, since one serial position curve cannot show several."""
+    lengths = np.unique(sources["People"].list_lengths)
+    if len(lengths) == 1 or len(lengths) > MOST_LIST_LENGTHS:
+        heading = f"Lists of {lengths[0]} to {lengths[-1]} items together" * (len(lengths) > 1)
+        return {heading: _image(comparison_figure(whole))}
+    figures = {}
+    for length in lengths:
+        chosen = {name: data.select(data.list_lengths == length) for name, data in sources.items()}
+        figures[f"Lists of {length}"] = _image(comparison_figure(_compare(chosen)))
+    return figures
+
+
+def _subjects(fit: "Fit", data: RecallData) -> list[dict[str, Any]]:
+    """What the fit says of each subject of the data. Of a pooled fit's, that is nothing."""
+    rows = pd.Index(fit.table["subject"].map(label_key)).get_indexer(data.subjects.map(label_key))
+    fitted, diagnostics = fit.table.to_dict("records"), fit.diagnostics.to_dict("records")
+    return [
+        {"id": subject} | ({"fitted": fitted[row], **diagnostics[row]} if row >= 0 else {})
+        for subject, row in zip(data.subjects, rows, strict=True)
+    ]
+
+
+def _image(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()
