@@ -125,7 +125,7 @@ class RecallData:
         span = " to ".join(map(str, sorted({lengths.min(), lengths.max()})))
         return (
             f"{counted(len(self.subjects), 'subject')}, {counted(len(self), 'list')} of {span} "
-            f"items, {counted(np.count_nonzero(self.recalls), 'response')} "
+            f"items, {counted(int(np.count_nonzero(self.recalls)), 'response')} "
             f"({counted(errors['repeats'], 'repeat')}, "
             f"{counted(errors['intrusions'], 'intrusion')})"
         )
@@ -147,7 +147,7 @@ class RecallData:
         """A row for each kept entry of (lists, outputs) event codes, 0 being the stop."""
         lists, outputs = np.nonzero(keep)
         codes = events[keep].astype(int)
-        items = pd.array(np.where(codes > 0, self.words[lists, codes - 1], None), dtype="str")
+        items = pd.Series(self.words[lists, codes - 1], dtype="str").where(codes > 0)
         keys = self.keys.iloc[lists].reset_index(drop=True)
         return keys.assign(output=outputs + 1, event=codes, item=items)
 

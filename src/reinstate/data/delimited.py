@@ -59,7 +59,8 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
         )
     rows = rows.apply(map_distinct, function=_unescape).set_axis(header.map(_unescape), axis=1)
     # A column with no name and no content is a delimiter at the end of each line.
-    return rows.loc[:, [bool(name.strip() or (cells != "").any()) for name, cells in rows.items()]]
+    used = [bool(str(name).strip() or (cells != "").any()) for name, cells in rows.items()]
+    return rows.iloc[:, np.flatnonzero(used)]
 
 
 def format_csv(table: pd.DataFrame) -> str:

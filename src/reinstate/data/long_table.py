@@ -148,7 +148,7 @@ def _list_table(
     events: pd.DataFrame, keys: list[str], lists: np.ndarray, studied: np.ndarray
 ) -> pd.DataFrame:
     """One row a list. Blank cells do not count against a column's being the same throughout."""
-    extras = [name for name in events if name not in COLUMNS]
+    extras = [name for name in events.columns if name not in COLUMNS]
     grouped = events[extras].groupby(lists)
     constant = [name for name in extras if grouped[name].nunique().max() <= 1]
     firsts = events.loc[studied & (events["position"] == 1), keys].reset_index(drop=True)

@@ -30,8 +30,9 @@ def read(source: DataLike) -> RecallData:
     name = str(source)
     path = _example_path(name) if name.startswith("example:") else Path(source).expanduser()
     table = tidy_table(read_delimited(path, COLUMNS), COLUMNS, name)
-    extras = {column: numbers_or_text(table[column]) for column in table if column not in COLUMNS}
-    return from_long_table(table.assign(**extras), name)
+    for column in table.columns.difference(list(COLUMNS)):
+        table[column] = numbers_or_text(table[column])
+    return from_long_table(table, name)
 
 
 def _example_path(name: str) -> Path:

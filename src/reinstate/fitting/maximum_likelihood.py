@@ -121,7 +121,7 @@ def _settle(
     bound = space.nearest_bound(found, SNAP_WITHIN)
     snapped = np.where(np.isnan(bound), found, bound)
     groups = np.tile(np.arange(len(z)), 2)
-    nll, snapped_nll = engine(np.vstack([found, snapped]), groups)[0].reshape(2, -1)
+    nll, snapped_nll = np.split(engine(np.vstack([found, snapped]), groups)[0], 2)
     if np.isinf(nll).any():
         explain_infinite(engine, data, found)
     snap = snapped_nll <= nll + SNAP_COST

@@ -75,7 +75,8 @@ class Fit:
                 "Pass it again as mask=, or pass mask=None to score every event."
             )
         fitted = {name: self.run[name] for name in ("lb", "unordered", "seed")}
-        return score(self.model, data, self.table, **fitted | {"mask": self.masks} | options)
+        fitted["mask"] = self.masks
+        return score(self.model, data, self.table, **fitted | options)
 
     def simulate(self, data: DataLike, **options: Any) -> RecallData:
         """`reinstate.simulate` at the fitted values."""

@@ -36,6 +36,8 @@ class KernelEngine(Engine):
         most = max(16, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
         self.cells = gather_cells(model, data, groups, most)
         self.batch_size = max(1, BATCH_ENTRIES // (WIDTH * max(data.presented.shape[1], 8) ** 2))
+        # Not the data's own longest recall, which would compile anew for each data set.
+        self.most_events = max(data.presented.shape[1] + 1, events.recalls.shape[2])
         self.sequences = _sequences(data, events, self.cells.order, model.allow_repeated_recalls)
 
     def score_units(
@@ -44,9 +46,8 @@ class KernelEngine(Engine):
         spans = self.cells.spans[cells]
         spans[count:] = 0
         with jax.default_device(jax.devices("cpu")[0]):
-            tables, pullback = _tables(
-                self.model, self.events.recalls.shape[2], values, self.cells.study_lists_of(cells)
-            )
+            study_lists = self.cells.study_lists_of(cells)
+            tables, pullback = _tables(self.model, self.most_events, values, study_lists)
             nll, d_tables = kernel.score_units(
                 Tables(*map(np.asarray, tables)),
                 self.sequences,

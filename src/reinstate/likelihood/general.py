@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from reinstate.data import RecallData
 from reinstate.likelihood.engine import Engine
@@ -72,7 +73,7 @@ class GeneralEngine(Engine):
 
 @eqx.filter_jit
 def _score(
-    model: Model, values: Array, study_lists: StudyList, rows: tuple, lb: float, grad: bool
+    model: Model, values: ArrayLike, study_lists: StudyList, rows: tuple, lb: float, grad: bool
 ) -> tuple[Array, Array | None]:
     def cell_nll(values: Array, study_list: StudyList, rows: tuple) -> Array:
         recalls, scored, log_weight, real = rows
@@ -80,6 +81,7 @@ def _score(
         probabilities = jax.vmap(of_list, (None, 0))(study(model, values, study_list), recalls)
         return jnp.where(real, list_nll(probabilities, scored, log_weight, lb), 0).sum()
 
+    values = jnp.asarray(values)
     if grad:
         return jax.vmap(jax.value_and_grad(cell_nll))(values, study_lists, rows)
     return jax.vmap(cell_nll)(values, study_lists, rows), None

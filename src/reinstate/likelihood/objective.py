@@ -16,7 +16,7 @@ from reinstate.likelihood.scoring import score_lists
 from reinstate.models import CMR, Model
 from reinstate.models.protocol import require_model
 
-EngineName = Literal["auto", "jax"] | str
+EngineName = Literal["auto", "jax"]
 
 
 def make_engine(
@@ -83,7 +83,7 @@ class Objective:
         for name, (low, high), row in zip(self.names, self.bounds, x, strict=True):
             if not np.all((row >= low) & (row <= high)):
                 raise ModelError(
-                    f"{name} must lie from {low:g} to {high:g}. Give the optimiser objective.bounds."
+                    f"{name} must lie from {low:g} to {high:g}. Keep to objective.bounds."
                 )
         values = np.tile(self._lowest, (x.shape[1] if x.ndim == 2 else 1, 1))
         values[:, self._free] = x.T

@@ -1,7 +1,5 @@
 """The negative log-likelihood (NLL) of data under given parameter values."""
 
-from typing import Literal
-
 import jax
 import numpy as np
 import pandas as pd
@@ -24,7 +22,7 @@ def score(
     data: DataLike,
     params: ParamsLike = None,
     *,
-    per: Literal["event", "list", "subject", "total"] | str = "subject",
+    per: str = "subject",
     mask: MaskLike = None,
     lb: float = 0.0,
     unordered: bool | int = False,
@@ -36,7 +34,7 @@ def score(
 
     Args:
         params: a mapping for everyone, or a table or CSV file with a row a subject.
-        per: what a row of the result is.
+        per: what a row of the result is: "event", "list", "subject" or "total".
         mask: "first-recall", "termination", a function `mask(presented, recalls)` that is true
             for the events to keep, or several of these.
         lb: added to every probability. Without it, an impossible event is an error.

@@ -18,8 +18,11 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="reinstate")
 
 if jax.config.values["jax_compilation_cache_dir"] is None:
-    jax.config.update("jax_compilation_cache_dir", str(user_cache_path("reinstate") / "jax"))
+    _cache = os.environ.get("REINSTATE_CACHE_DIR") or user_cache_path("reinstate")
+    jax.config.update("jax_compilation_cache_dir", str(_cache))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+# Our own threads fill the cores, so handing each call on to another thread only adds waiting.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
 def in_parallel(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import equinox as eqx
 import jax
@@ -52,7 +52,7 @@ def gather_cells(
     model: Model, data: RecallData, groups: np.ndarray, most: int | None = None
 ) -> Cells:
     """Cells of at most `most` lists, or by default of a size that wastes little on padding."""
-    features = model.features(data)
+    features: Any = model.features(data)
     seen = [groups.astype(">i8"), data.presented]
     if features is not None:
         features = np.asarray(features)
@@ -72,8 +72,9 @@ def gather_cells(
         order=order,
         spans=np.column_stack([starts, np.append(starts[1:], len(data))]),
         group=groups[first],
+        # NumPy rows, which become JAX arrays of the right precision when a batch is run.
         study_lists=StudyList(
-            data.presented[first],
+            cast(Array, data.presented[first]),
             None if features is None else features[first],
             has_repeats=bool((data.first_presentations != (data.presented > 0)).any()),
         ),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import NullLocator
 
 from reinstate.report.curves import COLOURS, plot
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 Comparison = Mapping[str, Mapping[str, pd.DataFrame]]
 
 PANELS_IN_A_ROW = 4
+MOST_DECADE_TICKS = 5
 
 
 def comparison_figure(comparison: Comparison) -> Figure:
@@ -35,8 +37,9 @@ def spread_figure(
 ) -> Figure:
     """Subjects' fitted values, a panel a parameter."""
     rows = -(-len(parameters) // PANELS_IN_A_ROW)
-    figure = Figure(figsize=(12.8, 1.45 * rows), layout="constrained")
-    figure.get_layout_engine().set(wspace=0.06, hspace=0.12)  # type: ignore[union-attr, call-arg]
+    figure = Figure(
+        figsize=(12.8, 1.45 * rows), layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.1)
+    )
     heights = np.random.default_rng(0).uniform(-1, 1, len(table))
     for index, parameter in enumerate(parameters):
         ax = figure.add_subplot(rows, PANELS_IN_A_ROW, index + 1)
@@ -48,12 +51,7 @@ def spread_figure(
         ax.scatter(values, heights, s=11, c=colours, alpha=0.65, linewidths=0, clip_on=False)
         _scale_axis(ax, parameter, values)
         ax.set(ylim=(-1.3, 1.3), yticks=[])
-        ax.set_title(
-            f"{parameter.symbol}  {parameter.name}".strip(),
-            loc="left",
-            fontsize=10.5,
-            parse_math=False,
-        )
+        ax.set_title(parameter.name, loc="left", fontsize=10.5)
         ax.spines[["top", "right", "left"]].set_visible(False)
     return figure
 
@@ -61,9 +59,11 @@ def spread_figure(
 def _scale_axis(ax: Axes, parameter: "Parameter", values: np.ndarray) -> None:
     low, high = parameter.bounds
     if parameter.scale == "log" and low >= 0:
-        smallest = max(parameter.resolution, values[values > 0].min(initial=high))
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(smallest)), linscale=0.5)
-        ax.xaxis.set_major_formatter("{x:g}")
+        smallest = min(high, max(parameter.resolution, values[values > 0].min(initial=high)))
+        first, last = np.floor(np.log10([smallest, high]))
+        stride = -(-(last - first + 1) // MOST_DECADE_TICKS)
+        ax.set_xscale("symlog", linthresh=10**first, linscale=0.6 * stride)
+        ticks = [0, *10 ** np.arange(last, first - 1, -stride)]
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         ax.xaxis.set_minor_locator(NullLocator())
-        ax.xaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
     ax.set_xlim(low, high)

@@ -52,7 +52,7 @@ def simulate(
 
     Args:
         params: a mapping for everyone, or a table or CSV file with a row a subject.
-        repeats: above 1, lists are renumbered, and `source_list` and `repetition` say which is which.
+        repeats: above 1, lists are renumbered, and gain `source_list` and `repetition`.
         seed: the same seed gives the same recalls.
     """
     data = read(data)

@@ -20,7 +20,7 @@ class Trace:
 
     Attributes:
         table: a row an event: its list, `output` position, `event` code (0 is the stop), `item`,
-            `probability`, and `surprise` = −log(probability), which is infinite if it is impossible.
+            `probability`, and `surprise` = −log(probability), infinite for an impossible event.
         arrays: row for row, `probabilities` of all outcomes, and the state's own observables.
             CMR's are `context` and `supports`.
     """
