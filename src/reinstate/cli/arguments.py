@@ -56,13 +56,16 @@ def read_data(source: str, where: list[str] | None) -> "RecallData":
     return data
 
 
-def build_model(name: str, settings: list[str] | None) -> "Model":
-    """The model that `--model` and `--set` name."""
+def build_model(name: str, settings: list[str] | None, params: Path | None = None) -> "Model":
+    """The model that `--model` and `--set` name. A saved fit's values bring its options along."""
+    from reinstate.fitting.storage import saved_options
     from reinstate.models import make_model
 
-    return make_model(
-        name, **{key: _setting(text) for key, text in _pairs(settings or [], "--set").items()}
-    )
+    given = {key: _setting(text) for key, text in _pairs(settings or [], "--set").items()}
+    model = make_model(name, **(saved_options(params, name) if params else {}) | given)
+    if model != make_model(name):
+        note(f"Model: {model!r}")
+    return model
 
 
 def keep_inputs(out: Path, *inputs: str | Path) -> None:

@@ -107,7 +107,7 @@ def score(
     seed: arg.Seed = 0,
 ) -> None:
     """Print the negative log-likelihood at given values, as CSV."""
-    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings)
+    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, params)
     table = reinstate.score(
         chosen, lists, params, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
     )
@@ -128,7 +128,7 @@ def simulate(
 ) -> None:
     """Let a model study and recall the lists of a data set."""
     arg.keep_inputs(out, data, params)
-    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings)
+    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, params)
     simulated = reinstate.simulate(chosen, lists, params, repeats=repeats, seed=seed)
     simulated.write(out, overwrite=overwrite)
     note(f"Wrote {out}: {simulated.summary()}")

@@ -31,6 +31,8 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
     The header is the line near the top that holds the most of the `expected` column names.
     """
     text = _read_text(Path(path))
+    if not text.strip():
+        raise DataError(f"{path} is empty. Check that it was saved.")
     above, delimiter, width = _find_header(text, expected)
     try:
         cells = pd.read_csv(
@@ -51,13 +53,15 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
             f"for an unclosed quote, or a {delimiter!r} inside a cell that is not in quotes."
         ) from None
     cells.index += above + 1
+    if '"' in text:
+        _refuse_swallowed_rows(path, cells, delimiter)
     header, rows = cells.iloc[0], cells.iloc[1:]
     if len(overlong := rows.index[map_distinct(rows[width], str.strip) != ""]):
         raise DataError(
             f"{path}, row {overlong[0]}: there are more cells than the header has names. "
             f"Put quotes around any cell that contains {delimiter!r}."
         )
-    rows = rows.apply(map_distinct, function=_unescape).set_axis(header.map(_unescape), axis=1)
+    rows = rows.apply(map_distinct, function=_unescape).set_axis([*map(_unescape, header)], axis=1)
     # A column with no name and no content is a delimiter at the end of each line.
     used = [bool(str(name).strip() or (cells != "").any()) for name, cells in rows.items()]
     return rows.iloc[:, np.flatnonzero(used)]
@@ -94,7 +98,8 @@ def _read_text(path: Path) -> str:
                 f"{path} holds more than the limit of {MAX_TEXT_BYTES / 2**30:g} GiB of text. "
                 "Split it by subject, or leave out columns."
             )
-        return content.decode("utf-8-sig")
+        # The CSV parser would cut a cell short at a NUL, which no text holds: make it an error.
+        return content.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise DataError(
@@ -114,10 +119,21 @@ def _find_header(text: str, expected: Collection[str]) -> tuple[int, str, int]:
         for delimiter in DELIMITERS
     ]
     known = [len({*map(header_name, cells)}.intersection(expected)) for *_, cells in candidates]
-    if not candidates:
-        return 0, DELIMITERS[0], 1
     above, delimiter, cells = candidates[np.argmax(known)]
     return above, delimiter, max(len(cells), 1)
+
+
+def _refuse_swallowed_rows(path: PathLike, cells: pd.DataFrame, delimiter: str) -> None:
+    """Two stray quotes are valid CSV, and turn all the rows between them into one cell."""
+
+    def holds_a_row(cell: str) -> bool:
+        return cell.count(delimiter) >= cells.shape[1] - 2 and len(cell.splitlines()) > 1
+
+    if len(rows := cells.index[cells.apply(map_distinct, function=holds_a_row).any(axis=1)]):
+        raise DataError(
+            f"{path}, row {rows[0]}: an unclosed quote runs on into the next rows. Close or "
+            "remove it."
+        )
 
 
 def _escape(cell: object) -> object:

@@ -1,5 +1,6 @@
 """The one way in for recall data."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def read(source: DataLike) -> RecallData:
         return source
     if isinstance(source, pd.DataFrame):
         return from_long_table(tidy_table(source, COLUMNS, "DataFrame"), "DataFrame")
+    if not isinstance(source, str | os.PathLike):
+        raise DataError(f"Data must be a path, a DataFrame or RecallData, not {source!r:.60}.")
     name = str(source)
     path = _example_path(name) if name.startswith("example:") else Path(source).expanduser()
     table = tidy_table(read_delimited(path, COLUMNS), COLUMNS, name)

@@ -8,7 +8,7 @@ from reinstate.models import Model, Parameter
 class Space:
     """Maps unbounded coordinates z to parameter values, one coordinate a parameter.
 
-    A value is first put on its parameter's scale. There it is `middle + half·sin(z / half)`, so
+    A value is first put on its parameter's scale. There it is `middle + half·sin(z / radius)`, so
     no step leaves the bounds, and an optimum at a bound is an ordinary smooth minimum in z.
     """
 
@@ -25,6 +25,8 @@ class Space:
         self._unit = np.where(self.low < self.high, np.diff(self._plausible, axis=0)[0] / 4, 1)
         low, high = self._scaled(self.low), self._scaled(self.high)
         self._middle, self._half = (low + high) / 2, np.where(low < high, (high - low) / 2, 1)
+        # Narrow bounds are stretched, so that one step cannot pass over them several times.
+        self._radius = np.maximum(self._half, 1)
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         above, below = values - self._floor, self._ceiling - values
@@ -33,12 +35,12 @@ class Space:
 
     def places(self, z: np.ndarray) -> np.ndarray:
         """Coordinates as distances on each parameter's scale, free of the sine's repeats."""
-        return self._half * np.sin(z / self._half)
+        return self._half * np.sin(z / self._radius)
 
     @property
     def reach(self) -> np.ndarray:
         """The coordinates from −reach to +reach span the bounds once."""
-        return self._half * np.pi / 2
+        return self._radius * np.pi / 2
 
     def values(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Parameter values at (..., parameters) coordinates, and their derivatives in z."""
@@ -48,7 +50,8 @@ class Space:
         rest = np.where(self._logit, 1 / (1 + ratio), 1)
         above = ratio * rest * np.where(self._logit, self._ceiling - self._floor, 1)
         values = np.where(curved, self._floor + above, scaled * self._unit)
-        slopes = np.where(curved, above * rest, self._unit) * np.cos(z / self._half)
+        slopes = np.where(curved, above * rest, self._unit) * np.cos(z / self._radius)
+        slopes *= self._half / self._radius
         return values.clip(self.low, self.high), slopes
 
     def starts(self, count: int, random: np.random.Generator) -> np.ndarray:
@@ -57,7 +60,7 @@ class Space:
         fraction = (strata + random.random(strata.shape)) / count
         low, high = self._scaled(self._plausible)
         scaled = low + fraction * (high - low)
-        return self._half * np.arcsin(((scaled - self._middle) / self._half).clip(-1, 1))
+        return self._radius * np.arcsin(((scaled - self._middle) / self._half).clip(-1, 1))
 
     def nearest_bound(self, values: np.ndarray, within: float) -> np.ndarray:
         """Each value's bound if it lies `within` this fraction of its scale from it, else NaN."""

@@ -81,6 +81,15 @@ def read_record(folder: PathLike) -> Record:
     return record
 
 
+def saved_options(params: PathLike, model: str) -> Record:
+    """The options that a saved fit's `fits.csv` was fitted with. Other files have none."""
+    path = Path(params)
+    if path.name != FITS or not path.with_name(RUN).exists():
+        return {}
+    saved = read_record(path.parent).get("run", {}).get("model", {})
+    return saved.get("options", {}) if saved.get("name") == model else {}
+
+
 def read_tables(folder: PathLike, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The fitted values and the diagnostics, with the types that they were saved from."""
     table = _read_table(Path(folder) / FITS, ["subject", "nll", *names], ["nll", *names])

@@ -23,7 +23,7 @@ from reinstate.likelihood.lanes import (
     sqrt,
 )
 from reinstate.models.cmr.choice import EPSILON
-from reinstate.models.cmr.context import ROOT_GUARD
+from reinstate.models.cmr.context import ROOT_FLOOR
 
 LN2 = math.log(2)
 
@@ -181,7 +181,7 @@ def _forward(
             events[k, MEAN_LOG], events[k, TARGET_LOG], events[k, P] = mean_log, logs[k], p
 
         pull = beta * d[k, k]
-        root = sqrt(slack + pull * pull + ROOT_GUARD)
+        root = sqrt(maximum(slack + pull * pull, ROOT_FLOOR))
         rho = slack / (root + pull)
         events[k, RHO], events[k, ROOT] = rho, root
         after, item = k + one, pool[k]
@@ -236,10 +236,9 @@ def _backward(
             d_beta += d_d[j] * work.overlaps[item, pool[j]]
             work.d_overlaps[item, pool[j]] += beta * d_d[j]
             d_d[j] *= rho
-        # ρ solves ρ² + 2ρβd + β² = 1.
-        d_rho /= root
-        d_d[k] -= d_rho * rho * beta
-        d_beta -= d_rho * (rho * d[k, k] + beta)
+        ratio = rho / root
+        d_d[k] -= d_rho * ratio * beta
+        d_beta -= d_rho * (ratio * d[k, k] + beta * (2 - ratio) / (root + beta * d[k, k]))
 
         if scored[k]:
             first = count if repeats else k

@@ -26,7 +26,7 @@ MASKS: dict[str, Mask] = {"first-recall": exclude_first_recall, "termination": e
 
 def resolve_masks(mask: MaskLike) -> tuple[Mask, ...]:
     """Functions, from none, one or several functions or names of built-in masks."""
-    given = [mask] if isinstance(mask, str) or callable(mask) else [] if mask is None else mask
+    given: Sequence[Any] = mask if isinstance(mask, list | tuple) else [mask] * (mask is not None)
     for each in given:
         if not callable(each) and not (isinstance(each, str) and each in MASKS):
             raise ModelError(

@@ -34,29 +34,33 @@ def study(params: Params, study_list: StudyList, *, learn_after_drift: bool) -> 
     units = jnp.eye(length + 1, dtype=rate.dtype)
     start, own = units[0], units[1:]
 
+    def retrieved(own: Array, bound: Array) -> Array:
+        """Mfc's rows at unit length, given the sum of the contexts that each has been bound to."""
+        rows = (1 - learning) * own + learning * bound
+        # Before any learning a row points at its own unit, even at γ = 1 where it has no length.
+        return direction(jnp.where(bound.any(axis=-1, keepdims=True), rows, own))
+
     def present(carry: tuple[Array, Array], item: Array) -> tuple[tuple[Array, Array], Array]:
-        before, to_context = carry
-        # A first presentation retrieves only the item's own unit, whatever γ is.
+        before, bound = carry
         cue = (jnp.arange(length + 1) == item).astype(rate.dtype)
         if study_list.has_repeats:
-            cue = direction(to_context[item - 1], otherwise=cue)
+            cue = retrieved(cue, bound[item - 1])
         after = drift(before, cue, jnp.where(item > 0, rate, 0))
         learned = jnp.where(item > 0, after if learn_after_drift else before, 0)
         if study_list.has_repeats:
-            to_context = to_context.at[item - 1].add(learning * learned)
-        return (after, to_context), learned
+            bound = bound.at[item - 1].add(learned)
+        return (after, bound), learned
 
     def by_item(by_event: Array) -> Array:
         if not study_list.has_repeats:
             return by_event
         return jnp.zeros_like(by_event).at[study_list.items - 1].add(by_event)
 
-    known = (1 - learning) * own
-    (context, _), learned = lax.scan(present, (start, known), study_list.items)
+    (context, _), learned = lax.scan(present, (start, jnp.zeros_like(own)), study_list.items)
     primacy = 1 + params["primacy_scale"] * jnp.exp(-params["primacy_decay"] * jnp.arange(length))
     prior = params["item_support"] * own + params["shared_support"] * (1 - start - own)
     return Memory(
         context=drift(context, start, params["start_drift_rate"]),
-        retrieved=direction(known + learning * by_item(learned), otherwise=own),
+        retrieved=retrieved(own, by_item(learned)),
         targets=prior + by_item(primacy[:, None] * learned),
     )

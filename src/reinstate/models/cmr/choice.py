@@ -16,7 +16,8 @@ def power_weights(supports: Array, available: Array, sensitivity: Array) -> Arra
     """
     supported = available & (supports > 0)
     # In logs, the gradient does not overflow when every support is tiny.
-    logs = jnp.log(jnp.where(supported, supports, 1))
-    below_top = jnp.where(supported, logs - jnp.where(supported, logs, -jnp.inf).max(), 0)
+    top = jnp.where(supported, supports, 0).max()
+    logs = jnp.log(jnp.where(supported, supports, 1)) - jnp.log(jnp.where(top > 0, top, 1))
+    below_top = jnp.where(supported, logs, 0)
     powers = jnp.where(supported, jnp.exp(sensitivity * below_top), sensitivity == 0)
     return jnp.where(available, powers + EPSILON, 0)

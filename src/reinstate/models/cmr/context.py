@@ -3,9 +3,9 @@
 import jax.numpy as jnp
 from jax import Array, lax
 
-# Keeps ρ and its gradient finite at β = 1 with an orthogonal input. It changes no value: the
-# root's argument is otherwise at least 1e-16.
-ROOT_GUARD = 1e-30
+# At β = 1 with an orthogonal input, ρ has an infinite slope. This floor under the root's argument
+# makes it finite, and changes no value: below β = 1 the argument is larger, and at 1, ρ is 0.
+ROOT_FLOOR = 1e-16
 
 
 def drift(context: Array, unit_input: Array, rate: Array) -> Array:
@@ -19,11 +19,10 @@ def drift(context: Array, unit_input: Array, rate: Array) -> Array:
     pull = rate * (context * unit_input).sum()
     slack = (1 - rate) * (1 + rate)
     # The same ρ without the subtraction, which cancels to rounding noise as β nears 1.
-    retention = slack / (jnp.sqrt(slack + pull**2 + ROOT_GUARD) + pull)
+    retention = slack / (jnp.sqrt(jnp.maximum(slack + pull**2, ROOT_FLOOR)) + pull)
     return retention * context + rate * unit_input
 
 
-def direction(vectors: Array, *, otherwise: Array) -> Array:
-    """Vectors along the last axis at unit length, with `otherwise` for those that are zero."""
-    vectors = jnp.where((vectors == 0).all(axis=-1, keepdims=True), otherwise, vectors)
+def direction(vectors: Array) -> Array:
+    """Vectors along the last axis, at unit length."""
     return vectors * lax.rsqrt((vectors**2).sum(axis=-1, keepdims=True))

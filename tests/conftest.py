@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import reinstate
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the folder ../shared, which holds outside data, is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def peers():
+    return reinstate.read("example:peers")
+
+
+@pytest.fixture(scope="session")
+def few(peers):
+    return peers.select(subject=[63, 64, 65])
+
+
+@pytest.fixture(scope="session")
+def few_fit(few):
+    return reinstate.fit(reinstate.CMR(), few)

@@ -1,0 +1,120 @@
+"""The Numba kernel is held to the general path, and both to finite differences."""
+
+from functools import cache
+
+import jax
+import numpy as np
+import pytest
+from builders import PARAMS, dataset, random_lists
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numba import njit
+
+import reinstate
+from reinstate import CMR
+from reinstate.likelihood.events import prepare_events
+from reinstate.likelihood.lanes import WIDTH, as_lanes, exp2, log2
+from reinstate.likelihood.objective import make_engine
+from reinstate.models.cmr.context import ROOT_FLOOR
+
+LOW, HIGH = np.array([p.bounds for p in CMR.PARAMETERS]).T
+
+CASES = {
+    "one item": {"lengths": [1, 1, 1]},
+    "short": {"lengths": [1, 2, 3, 5, 16, 16]},
+    "every length to 100": {"lengths": range(1, 101)},
+    "restudied": {"lengths": [2, 6, 9, 9], "restudy": True},
+    "learning first": {"lengths": [4, 9], "options": {"learn_after_drift": False}},
+    "repeats": {"lengths": [1, 4, 9], "options": {"allow_repeated_recalls": True}},
+    "masked and bounded": {"lengths": [4, 9], "mask": ["first-recall", "termination"], "lb": 1e-4},
+    "order-free": {"lengths": [1, 3, 6, 9], "unordered": 30},
+}
+
+
+@cache
+def engines(case):
+    spec = dict(CASES[case])
+    model, random = CMR(**spec.pop("options", {})), np.random.default_rng(3)
+    data = dataset(*random_lists(random, spec.pop("lengths"), restudy=spec.pop("restudy", False)))
+    events, groups = prepare_events(model, data, **spec), np.arange(len(data)) % 2
+    kernel, general = (make_engine(model, data, events, groups, name) for name in ("auto", "jax"))
+    assert (kernel.NAME, general.NAME) == ("kernel", "jax")
+    return kernel, general
+
+
+def draw_values(random, count, edges):
+    """Evenly over the box or crowding toward its faces, with a share exactly on them."""
+    fraction = random.random((count, len(LOW))) ** random.choice([1, 6], (count, len(LOW)))
+    fraction = np.where(random.random(fraction.shape) < 0.25, 1 - fraction, fraction)
+    on_edge = random.random(fraction.shape) < edges
+    return LOW + np.where(on_edge, random.integers(2, size=fraction.shape), fraction) * (HIGH - LOW)
+
+
+@pytest.mark.parametrize("edges", [0, 0.2, 1])
+@pytest.mark.parametrize("case", CASES)
+@settings(max_examples=4)
+@given(seed=st.integers(0, 2**32))
+def test_values_and_gradients_match_the_general_path(case, edges, seed):
+    random = np.random.default_rng(seed)
+    count = 3 if "100" in case else 50
+    values, groups = draw_values(random, count, edges), random.integers(2, size=count)
+    (nll, gradient), (true_nll, true_gradient) = (
+        e(values, groups, grad=True) for e in engines(case)
+    )
+    np.testing.assert_allclose(nll, true_nll, rtol=1e-9, atol=1e-9)
+    possible = np.isfinite(true_nll)
+    assert np.isfinite(gradient[possible]).all()
+    gradient[~possible] = true_gradient[~possible] = 0
+    # ρ's slope in a drift rate is up to 1 / √(1 − β²), and magnifies both paths' rounding as much.
+    slack = np.where(np.arange(len(LOW)) < 3, 1 - values**2, 1).clip(ROOT_FLOOR)
+    tolerance = 1e-5 * (1 + np.abs(true_gradient)) + 1e-10 / np.sqrt(slack)
+    np.testing.assert_array_less(np.abs(gradient - true_gradient), tolerance)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if "100" not in case])
+def test_gradients_match_finite_differences(case):
+    kernel, _ = engines(case)
+    x = np.array([PARAMS[p.name] for p in CMR.PARAMETERS])
+    steps = 1e-6 * np.eye(len(x))
+    nll, gradient = kernel(np.vstack([x + steps, x - steps, x]), np.zeros(23, dtype=int), grad=True)
+    np.testing.assert_allclose(gradient[-1], (nll[:11] - nll[11:22]) / 2e-6, rtol=1e-5, atol=1e-6)
+
+
+def test_single_precision_is_close_where_fits_go(peers):
+    model, random = CMR(), np.random.default_rng(0)
+    engine = make_engine(model, peers, prepare_events(model, peers), peers.subject_index)
+    values = random.uniform(*np.array([p.plausible for p in CMR.PARAMETERS]).T, size=(126, 11))
+    values[:, -2:] = 0.004, 0.3
+    single, double = (engine(values, np.arange(126), grad=True, precise=p) for p in (False, True))
+    np.testing.assert_allclose(single[0], double[0], rtol=1e-5)
+    np.testing.assert_allclose(single[1], double[1], rtol=1e-3, atol=0.05)
+
+
+@njit
+def _apply(x, powers, logs):
+    x, powers, logs = as_lanes(x), as_lanes(powers), as_lanes(logs)
+    for i in range(len(x)):
+        powers[i] = exp2(x[i])
+        logs[i] = log2(powers[i])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_polynomials_are_accurate_to_rounding(dtype):
+    x = np.linspace(-60, 60, 5000 * WIDTH, dtype=dtype).reshape(-1, WIDTH)
+    powers, logs, rounding = np.empty_like(x), np.empty_like(x), np.finfo(dtype).eps
+    _apply(x, powers, logs)
+    np.testing.assert_allclose(powers, np.exp2(x.astype(float)), rtol=3 * rounding)
+    np.testing.assert_allclose(logs, np.log2(powers.astype(float)), rtol=rounding, atol=rounding)
+
+
+def test_other_subjects_and_population_sizes_compile_nothing_new(peers, caplog):
+    reinstate.fit(CMR(), peers.select(subject=63), method=reinstate.MultiStart(steps=2))
+    jax.config.update("jax_log_compiles", True)
+    try:
+        method = reinstate.MultiStart(starts=5, steps=2)
+        reinstate.fit(CMR(), peers.select(subject=[65, 66], session=2), method=method)
+        assert "Compiling" not in caplog.text
+        reinstate.fit(CMR(), dataset(("abcdefghijklm", "m")), method=method)
+        assert "Compiling" in caplog.text
+    finally:
+        jax.config.update("jax_log_compiles", False)
