@@ -1,7 +1,7 @@
 """Time `reinstate fit` and jaxcmr 0.1.1's ScipyDE on the same subjects, as whole processes.
 
 Both get the same cleaned recalls and the same eleven bounded parameters. jaxcmr is installed into
-an environment of its own beside this file. All 126 subjects take it about a quarter of an hour.
+an environment of its own beside this file. All 126 subjects take it over 20 minutes.
 """
 
 import argparse

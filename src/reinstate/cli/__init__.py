@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that help and plain analysis start quickly.
 """
 
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -51,6 +53,8 @@ def _root(
 
 def main() -> None:
     """Run a command. An error that the user can mend is one message, with exit status 1."""
+    # Collecting JAX's and Numba's many objects on the way out would take a third of a second.
+    atexit.register(gc.freeze)
     try:
         app()
     except (ReinstateError, OSError) as error:
