@@ -11,7 +11,7 @@ from reinstate.likelihood.events import Events, prepare_events, removed_response
 from reinstate.likelihood.general import EventProbabilities, list_nll
 from reinstate.likelihood.masks import MaskLike
 from reinstate.models import Model
-from reinstate.models.sharing import map_lists
+from reinstate.models.sharing import NO_DISTRIBUTION, map_lists
 from reinstate.models.values import ParamsLike, values_by_subject
 
 LEVELS = ("event", "list", "subject", "total")
@@ -89,7 +89,7 @@ def _name_impossible(
     remedy = (
         "Change the parameters, mask such events, or set a lower bound (lb)."
         if probability == 0
-        else "The model's outcome_probabilities must give numbers from 0 to 1."
+        else f"A model's {NO_DISTRIBUTION}."
     )
     others = f" {len(failed) - 1} more lists have such an event." if len(failed) > 1 else ""
     return ImpossibleEventError(

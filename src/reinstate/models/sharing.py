@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
@@ -15,6 +16,9 @@ from reinstate.models.protocol import Model, State, StudyList
 from reinstate.models.runtime import batches, in_parallel
 
 MOST_PADDED_LISTS = 32
+# Wide enough for rounding in float32.
+SUM_TOLERANCE = 1e-4
+NO_DISTRIBUTION = "outcome probabilities must be numbers from 0 to 1 that sum to 1"
 # A batch holds about this many numbers, so that long lists do not multiply the memory used.
 BATCH_NUMBERS = 2**20
 
@@ -90,14 +94,15 @@ def study(model: Model, values: Array, study_list: StudyList) -> State:
 
 
 def probabilities_of(state: State, length: int) -> Array:
-    """`state.outcome_probabilities()`, checked to cover the stop and `length` items."""
+    """The probabilities of the stop and `length` items, or NaN if they are no distribution."""
     probabilities = state.outcome_probabilities()
     if probabilities.shape != (length + 1,):
         raise ModelError(
             f"{type(state).__name__}.outcome_probabilities must give {length + 1} numbers, for "
             f"the stop and {length} items. It gave the shape {probabilities.shape}."
         )
-    return probabilities
+    valid = (jnp.abs(probabilities.sum() - 1) < SUM_TOLERANCE) & (probabilities >= 0).all()
+    return jnp.where(valid, probabilities, jnp.nan)
 
 
 def replay(state: State, events: Array, observe: Callable[[State, Array], Any]) -> Any:

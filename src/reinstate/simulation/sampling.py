@@ -13,7 +13,7 @@ from reinstate.data.read import DataLike, read
 from reinstate.data.synthetic import with_recalls
 from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.models import Model, State
-from reinstate.models.sharing import map_lists, probabilities_of
+from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, probabilities_of
 from reinstate.models.values import ParamsLike, values_by_subject
 
 MAX_STUDY_EVENTS = 10**8
@@ -21,7 +21,6 @@ MAX_STUDY_EVENTS = 10**8
 DRAWS_AT_ONCE = 2**22
 # A model that may repeat itself gets this many recalls for each item of the longest list.
 RECALLS_PER_ITEM = 8
-SUM_TOLERANCE = 1e-6
 NOT_PROBABILITIES = -1
 
 
@@ -38,8 +37,7 @@ class _Recall:
             cumulative = lax.associative_scan(jnp.add, probabilities)
             # The first possible event past the draw; rounding can never pick an impossible one.
             event = jnp.argmax((cumulative > draw * cumulative[-1]) & (probabilities > 0))
-            valid = (jnp.abs(cumulative[-1] - 1) < SUM_TOLERANCE) & (probabilities >= 0).all()
-            event = jnp.where(going, jnp.where(valid, event, NOT_PROBABILITIES), 0)
+            event = jnp.where(going, jnp.where(jnp.isnan(cumulative[-1]), NOT_PROBABILITIES, event), 0)
             return (state.retrieve(event.clip(1)), event > 0), event.astype(jnp.int16)
 
         return jax.vmap(lambda draws: lax.scan(step, (state, jnp.array(True)), draws)[1])(draws)
@@ -78,7 +76,7 @@ def simulate(
 
 def _check(model: Model, data: RecallData, recalls: np.ndarray) -> None:
     problems = {
-        "gave outcome probabilities that are negative or do not sum to 1. Correct the model": (
+        f"failed: its {NO_DISTRIBUTION}": (
             (recalls == NOT_PROBABILITIES).any(axis=(1, 2))
         ),
         f"had not stopped after {recalls.shape[2] - 1} recalls. Raise its probability of stopping, "
