@@ -24,13 +24,18 @@ def main() -> None:
     targets = {"the best of all searches": pd.concat([long, *defaults], axis=1).min(axis=1)}
     if arguments.data == "example:peers" and SHARED.is_dir():
         reference = pd.read_csv(SHARED / "reference/cmr_optima.csv", index_col="subject")["nll"]
-        targets["the best of all searches"] = targets["the best of all searches"].drop(reference.index)
+        targets["the best of all searches"] = targets["the best of all searches"].drop(
+            reference.index
+        )
         targets["the reference optima"] = reference
 
     met = []
     for name, best in targets.items():
         gaps = pd.concat([(fit[best.index] - best).clip(lower=0) for fit in defaults], axis=1)
-        print(f"Against {name}, {len(best)} subjects. Beyond 0.1, by seed: {(gaps > 0.1).sum().tolist()}")
+        print(
+            f"Against {name}, {len(best)} subjects. "
+            f"Beyond 0.1, by seed: {(gaps > 0.1).sum().tolist()}"
+        )
         met.append(check("Share within 0.1, worst seed", (gaps <= 0.1).mean().min(), at_least=0.95))
         met.append(check("Mean gap, worst seed", gaps.mean().max(), at_most=0.05))
     sys.exit(not all(met))

@@ -136,3 +136,25 @@ def test_every_public_name_resolves():
     assert all(getattr(reinstate, name).__doc__ for name in reinstate.__all__)
     with pytest.raises(AttributeError, match="nothing"):
         _ = reinstate.nothing
+
+
+def test_a_network_through_the_commands(run, tmp_path):
+    status, _, messages = run("fit lists.csv --model seq2seq:hidden=8 --steps 2 --out run")
+    assert status == 0
+    assert "random vector" in messages
+    assert "Seq2Seq fitted to" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    output = run("score lists.csv --model seq2seq --params run/fits.csv")[1]
+    np.testing.assert_allclose(table(output)["nll"], pd.read_csv("run/fits.csv")["nll"])
+    assert "from a fit of seq2seq" in run("score lists.csv --model cmr --params run/fits.csv")[2]
+    (tmp_path / "words.txt").write_text("pie 1 2\n")
+    assert "CAKE" in run("fit lists.csv --model seq2seq --vectors words.txt --out other")[2]
+
+
+def test_compare(run, tmp_path):
+    line = "compare lists.csv --where session=1,2 --model cmr --model cmr:learning_rate=0 --out run"
+    status, output, _ = run(f"{line} --folds session")
+    assert status == 0
+    assert set(table(output)["model"]) == {"cmr", "cmr:learning_rate=0", "chance"}
+    assert len(pd.read_csv("run/heldout.csv")) == 2 * 3 * 8
+    assert (tmp_path / "run/report.html").exists()
+    assert "differs in held_out" in run(f"{line} --folds 2")[2]

@@ -12,12 +12,12 @@ import reinstate
 from reinstate import CMR, ModelError, StudyList
 
 INSIDE = st.fixed_dictionaries(
-    {p.name: st.floats(p.bounds[0] + 1e-3, p.bounds[1] - 1e-3) for p in CMR.PARAMETERS}
+    {p.name: st.floats(p.bounds[0] + 1e-3, p.bounds[1] - 1e-3) for p in CMR().parameters}
 )
 ANYWHERE = st.fixed_dictionaries(
     {
         p.name: st.sampled_from(p.bounds) | st.floats(p.bounds[0] + 1e-9, p.bounds[1])
-        for p in CMR.PARAMETERS
+        for p in CMR().parameters
     }
 )
 

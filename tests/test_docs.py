@@ -44,6 +44,6 @@ def test_links_lead_somewhere():
 
 
 def test_the_parameter_table_is_the_models():
-    for p in reinstate.CMR.PARAMETERS:
+    for p in reinstate.CMR().parameters:
         row = f"| `{p.name}` | {p.symbol} | {p.bounds[0]:g} to {p.bounds[1]:g} | {p.meaning} |"
         assert row in PAGES[ROOT / "docs/cmr.md"]

@@ -21,7 +21,7 @@ def test_reaches_the_best_known_optima(peers, shared):
 
 
 def test_the_reported_nll_is_the_score_of_the_reported_values(few, few_fit):
-    assert list(few_fit.table) == ["subject", "nll", *(p.name for p in CMR.PARAMETERS)]
+    assert list(few_fit.table) == ["subject", "nll", *(p.name for p in CMR().parameters)]
     scored = reinstate.score(CMR(), few, few_fit.table)
     np.testing.assert_allclose(few_fit.table["nll"], scored["nll"], rtol=1e-12)
     assert few_fit.diagnostics["events"].equals(scored["events"])

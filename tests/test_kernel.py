@@ -11,13 +11,11 @@ from hypothesis import strategies as st
 from numba import njit
 
 import reinstate
-from reinstate import CMR
+from reinstate import CMR, PaperCMR
 from reinstate.likelihood.events import prepare_events
-from reinstate.likelihood.lanes import WIDTH, as_lanes, exp2, log2
+from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, log2
 from reinstate.likelihood.objective import make_engine
 from reinstate.models.cmr.context import ROOT_FLOOR
-
-LOW, HIGH = np.array([p.bounds for p in CMR.PARAMETERS]).T
 
 CASES = {
     "one item": {"lengths": [1, 1, 1]},
@@ -27,6 +25,9 @@ CASES = {
     "learning first": {"lengths": [4, 9], "options": {"learn_after_drift": False}},
     "repeats": {"lengths": [1, 4, 9], "options": {"allow_repeated_recalls": True}},
     "masked and bounded": {"lengths": [4, 9], "mask": ["first-recall", "termination"], "lb": 1e-4},
+    "the paper's": {"lengths": [1, 2, 5, 16, 16], "model": PaperCMR},
+    "softmax": {"lengths": [1, 4, 9], "options": {"choice": "softmax"}},
+    "support ratio": {"lengths": [1, 4, 9], "lb": 1e-6, "options": {"stopping": "support-ratio"}},
     "order-free": {"lengths": [1, 3, 6, 9], "unordered": 30},
 }
 
@@ -34,7 +35,7 @@ CASES = {
 @cache
 def engines(case):
     spec = dict(CASES[case])
-    model, random = CMR(**spec.pop("options", {})), np.random.default_rng(3)
+    model, random = spec.pop("model", CMR)(**spec.pop("options", {})), np.random.default_rng(3)
     data = dataset(*random_lists(random, spec.pop("lengths"), restudy=spec.pop("restudy", False)))
     events, groups = prepare_events(model, data, **spec), np.arange(len(data)) % 2
     kernel, general = (make_engine(model, data, events, groups, name) for name in ("auto", "jax"))
@@ -42,12 +43,13 @@ def engines(case):
     return kernel, general
 
 
-def draw_values(random, count, edges):
+def draw_values(model, random, count, edges):
     """Evenly over the box or crowding toward its faces, with a share exactly on them."""
-    fraction = random.random((count, len(LOW))) ** random.choice([1, 6], (count, len(LOW)))
+    low, high = np.array([p.bounds for p in model.parameters]).T
+    fraction = random.random((count, len(low))) ** random.choice([1, 6], (count, len(low)))
     fraction = np.where(random.random(fraction.shape) < 0.25, 1 - fraction, fraction)
     on_edge = random.random(fraction.shape) < edges
-    return LOW + np.where(on_edge, random.integers(2, size=fraction.shape), fraction) * (HIGH - LOW)
+    return low + np.where(on_edge, random.integers(2, size=fraction.shape), fraction) * (high - low)
 
 
 @pytest.mark.parametrize("edges", [0, 0.2, 1])
@@ -56,8 +58,8 @@ def draw_values(random, count, edges):
 @given(seed=st.integers(0, 2**32))
 def test_values_and_gradients_match_the_general_path(case, edges, seed):
     random = np.random.default_rng(seed)
-    count = 3 if "100" in case else 50
-    values, groups = draw_values(random, count, edges), random.integers(2, size=count)
+    model, count = engines(case)[0].model, 3 if "100" in case else 50
+    values, groups = draw_values(model, random, count, edges), random.integers(2, size=count)
     (nll, gradient), (true_nll, true_gradient) = (
         e(values, groups, grad=True) for e in engines(case)
     )
@@ -66,7 +68,9 @@ def test_values_and_gradients_match_the_general_path(case, edges, seed):
     assert np.isfinite(gradient[possible]).all()
     gradient[~possible] = true_gradient[~possible] = 0
     # ρ's slope in a drift rate is up to 1 / √(1 − β²), and magnifies both paths' rounding as much.
-    slack = np.where(np.arange(len(LOW)) < 3, 1 - values**2, 1).clip(ROOT_FLOOR)
+    slack = np.where(["drift" in name for name in model.parameter_names], 1 - values**2, 1).clip(
+        ROOT_FLOOR
+    )
     tolerance = 1e-5 * (1 + np.abs(true_gradient)) + 1e-10 / np.sqrt(slack)
     np.testing.assert_array_less(np.abs(gradient - true_gradient), tolerance)
 
@@ -74,16 +78,21 @@ def test_values_and_gradients_match_the_general_path(case, edges, seed):
 @pytest.mark.parametrize("case", [case for case in CASES if "100" not in case])
 def test_gradients_match_finite_differences(case):
     kernel, _ = engines(case)
-    x = np.array([PARAMS[p.name] for p in CMR.PARAMETERS])
+    values = PARAMS | {"stop_probability_floor": 0.02, "stop_sensitivity": 1.5}
+    x = np.array([values[name] for name in kernel.model.parameter_names])
     steps = 1e-6 * np.eye(len(x))
-    nll, gradient = kernel(np.vstack([x + steps, x - steps, x]), np.zeros(23, dtype=int), grad=True)
-    np.testing.assert_allclose(gradient[-1], (nll[:11] - nll[11:22]) / 2e-6, rtol=1e-5, atol=1e-6)
+    nll, gradient = kernel(
+        np.vstack([x + steps, x - steps, x]), np.zeros(2 * len(x) + 1, dtype=int), grad=True
+    )
+    np.testing.assert_allclose(
+        gradient[-1], np.subtract(*nll[:-1].reshape(2, -1)) / 2e-6, rtol=1e-5, atol=1e-6
+    )
 
 
 def test_single_precision_is_close_where_fits_go(peers):
     model, random = CMR(), np.random.default_rng(0)
     engine = make_engine(model, peers, prepare_events(model, peers), peers.subject_index)
-    values = random.uniform(*np.array([p.plausible for p in CMR.PARAMETERS]).T, size=(126, 11))
+    values = random.uniform(*np.array([p.plausible for p in CMR().parameters]).T, size=(126, 11))
     values[:, -2:] = 0.004, 0.3
     single, double = (engine(values, np.arange(126), grad=True, precise=p) for p in (False, True))
     np.testing.assert_allclose(single[0], double[0], rtol=1e-5)

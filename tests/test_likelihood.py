@@ -13,7 +13,7 @@ from reinstate.models.sharing import gather_cells
 LISTS = [("abcd", "dxbda"), ("abc", ""), ("abab", "ba", 2)]
 EVENTS = [-np.log(plain_cmr(PARAMS, *each[:2])) for each in LISTS]
 DATA = dataset(*LISTS)
-X = np.array([PARAMS[p.name] for p in CMR.PARAMETERS])
+X = np.array([PARAMS[p.name] for p in CMR().parameters])
 
 
 def test_events_lists_subjects_and_total():
@@ -62,7 +62,7 @@ def test_bad_masks(mask):
 
 def test_an_impossible_event_is_named_unless_there_is_a_lower_bound():
     never_stop = PARAMS | {"stop_probability_scale": 0}
-    x = np.array([never_stop[p.name] for p in CMR.PARAMETERS])
+    x = np.array([never_stop[p.name] for p in CMR().parameters])
     message = r"subject 1, list 1: .* stopping at output 4 the probability 0\. 1 more.*lb"
     for attempt in (
         lambda: score(CMR(), DATA, never_stop),

@@ -79,4 +79,6 @@ def test_a_changed_cmr_does_not_get_cmrs_kernel():
     data = dataset(("abcd", "dcb"))
     expected = reinstate.score(CMR(), data, PARAMS | {"recall_drift_rate": 0})["nll"][0]
     assert reinstate.Objective(Stubborn(), data)(list(PARAMS.values())) == pytest.approx(expected)
-    assert reinstate.fit(Stubborn(**dict(list(PARAMS.items())[1:])), data).outcome["engine"] == "jax"
+    assert (
+        reinstate.fit(Stubborn(**dict(list(PARAMS.items())[1:])), data).outcome["engine"] == "jax"
+    )

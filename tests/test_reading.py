@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import reinstate
 from reinstate import DataError, StorageError
-from reinstate.data import delimited
+from reinstate.data import delimited, files
 
 CLEAN = """subject,list,trial_type,position,item,condition
 1,1,study,1,cat,fast
@@ -117,7 +117,7 @@ def test_limits(tmp_path, monkeypatch):
         reinstate.read(long_table((words, [])))
     with pytest.raises(DataError, match="2000 recall rows"):
         reinstate.read(long_table(("a", "a" * 2001)))
-    monkeypatch.setattr(delimited, "MAX_TEXT_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 1000)
     (tmp_path / "big.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 100))
     with pytest.raises(DataError, match="limit"):
         reinstate.read(tmp_path / "big.csv.gz")

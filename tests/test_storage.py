@@ -78,7 +78,7 @@ def test_a_users_mask_must_be_given_again(tmp_path):
     ("name", "damage", "message"),
     [
         ("run.json", lambda text: text[:50], "cannot be read"),
-        ("run.json", lambda text: "[]", "not from a saved fit"),
+        ("run.json", lambda text: "[]", "not of the format"),
         ("run.json", lambda text: json.dumps(json.loads(text) | {"format_version": 99}), "Upgrade"),
         ("run.json", lambda text: text.replace('"bounds"', '"bonds"'), "damaged"),
         ("fits.csv", lambda text: text[:-150], "has lost"),

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from reinstate.analysis import *  # noqa: F403
     from reinstate.data import *  # noqa: F403
     from reinstate.errors import *  # noqa: F403
+    from reinstate.evaluation import *  # noqa: F403
     from reinstate.fitting import *  # noqa: F403
     from reinstate.likelihood import *  # noqa: F403
     from reinstate.models import *  # noqa: F403
@@ -16,13 +17,32 @@ if TYPE_CHECKING:
 # A layer is imported when one of its names is first used, so analysis never waits for JAX.
 _LAYERS = {
     "errors": ["DataError", "ImpossibleEventError", "ModelError", "ReinstateError", "StorageError"],
-    "data": ["RecallData", "read"],
+    "data": ["RecallData", "WordVectors", "read", "read_vectors"],
     "analysis": ["lag_crp", "pfr", "pnr", "spc", "stop_probability", "summarize"],
-    "models": ["CMR", "Model", "Parameter", "State", "StudyList", "outcomes"],
+    "models": [
+        "CMR",
+        "Model",
+        "PaperCMR",
+        "Parameter",
+        "Seq2Seq",
+        "State",
+        "StudyList",
+        "attend",
+        "outcomes",
+    ],
     "likelihood": ["Objective", "exclude_first_recall", "exclude_termination", "score"],
     "simulation": ["Trace", "simulate", "trace"],
-    "fitting": ["DifferentialEvolution", "Fit", "MultiStart", "fit", "load"],
-    "report": ["plot", "write_report"],
+    "fitting": [
+        "CurveFit",
+        "DifferentialEvolution",
+        "Fit",
+        "MultiStart",
+        "Training",
+        "fit",
+        "load",
+    ],
+    "evaluation": ["Comparison", "compare"],
+    "report": ["plot", "write_comparison_report", "write_report"],
 }
 _LAYER_OF = {name: layer for layer, names in _LAYERS.items() for name in names}
 

@@ -19,6 +19,10 @@ class ModelError(ReinstateError):
 class ImpossibleEventError(ModelError):
     """The model gives an observed event no probability."""
 
+    def __init__(self, event: str, remedy: str = "") -> None:
+        super().__init__(f"{event} {remedy}".strip())
+        self.event = event
+
 
 class StorageError(ReinstateError):
     """A result cannot be saved or loaded where it was asked for."""

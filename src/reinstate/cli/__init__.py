@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from reinstate.cli import commands
+from reinstate.cli import commands, studies
 from reinstate.cli.console import note
 from reinstate.errors import ReinstateError
 
@@ -28,6 +28,8 @@ for _command in (
     commands.score,
     commands.simulate,
     commands.report,
+    studies.compare,
+    studies.reproduce,
 ):
     app.command()(_command)
 

@@ -10,6 +10,7 @@ from reinstate.errors import ReinstateError, StorageError
 
 if TYPE_CHECKING:
     from reinstate.data import RecallData
+    from reinstate.data.vectors import VectorsLike
     from reinstate.models import Model
 
 Data = Annotated[
@@ -19,7 +20,17 @@ Where = Annotated[
     list[str] | None,
     Option(metavar="COLUMN=A,B", help="Keep only lists with one of these values. Repeatable."),
 ]
-ModelName = Annotated[str, Option("--model", metavar="NAME", help="The model: cmr.")]
+MODEL_HELP = (
+    "cmr, cmr-paper or seq2seq. Settings may follow, as in seq2seq:hidden=32,attention=false."
+)
+ModelName = Annotated[str, Option("--model", metavar="NAME", help=MODEL_HELP)]
+Vectors = Annotated[
+    str | None,
+    Option(
+        metavar="FILE", help="A network's word vectors: a text file, glove-50 or hub:OWNER/MODEL."
+    ),
+]
+NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Settings = Annotated[
     list[str] | None,
     Option(
@@ -56,14 +67,32 @@ def read_data(source: str, where: list[str] | None) -> "RecallData":
     return data
 
 
-def build_model(name: str, settings: list[str] | None, params: Path | None = None) -> "Model":
+def build_model(
+    spec: str, settings: list[str] | None, vectors: "VectorsLike", params: Path | None = None
+) -> "Model":
     """The model that `--model` and `--set` name. A saved fit's values bring its options along."""
-    from reinstate.fitting.storage import saved_options
-    from reinstate.models import make_model
+    from reinstate.fitting import load, storage
+    from reinstate.models import Seq2Seq, make_model
+    from reinstate.models.registry import MODELS
 
-    given = {key: _setting(text) for key, text in _pairs(settings or [], "--set").items()}
-    model = make_model(name, **(saved_options(params, name) if params else {}) | given)
-    if model != make_model(name):
+    name, _, inline = spec.partition(":")
+    pairs = _pairs([*filter(None, inline.split(",")), *(settings or [])], "A model setting")
+    given = {key: _setting(text) for key, text in pairs.items()}
+    folder = storage.folder_of(params) if params else None
+    saved = storage.FOLDER.read(folder).get("run", {}).get("model", {}) if folder else {}
+    if saved and saved.get("name") != name:
+        raise ReinstateError(
+            f"{params} is from a fit of {saved.get('name')}. Give that as --model."
+        )
+    if MODELS.get(name) is not Seq2Seq:
+        model = make_model(name, **saved.get("options", {}) | given)
+    elif folder is None:
+        model = make_model(name, **{"vectors": vectors} | given)
+    elif given:
+        raise ReinstateError("A trained network keeps the settings of its fit. Leave out --set.")
+    else:
+        model = load(folder, vectors=vectors).model
+    if not repr(model).endswith("()"):
         note(f"Model: {model!r}")
     return model
 

@@ -46,32 +46,40 @@ def fit(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for fits.csv and report.html.")],
     where: arg.Where = None,
     settings: arg.Settings = None,
+    vectors: arg.Vectors = None,
     pooled: Annotated[bool, Option("--pooled", help="Fit one set of values to everyone.")] = False,
     exclude: arg.Exclude = None,
     lb: arg.LowerBound = 0.0,
     unordered: arg.Unordered = False,
     method: Annotated[
-        str, Option(metavar="NAME", help="multistart, or de for differential evolution.")
-    ] = "multistart",
+        str | None,
+        Option(
+            metavar="NAME",
+            help="multistart (the default), de for differential evolution, or curves.",
+        ),
+    ] = None,
     starts: Annotated[int | None, Option(help="How many starts multistart makes.")] = None,
-    steps: Annotated[int | None, Option(help="The most steps that a search takes.")] = None,
+    steps: Annotated[
+        int | None, Option(help="The most steps that a search takes, or epochs that training does.")
+    ] = None,
     seed: arg.Seed = 0,
-    no_report: Annotated[bool, Option("--no-report", help="Do not write report.html.")] = False,
+    no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Fit a model by maximum likelihood, and write a report."""
+    """Fit a model, and write a report."""
     lists = arg.read_data(data, where)
 
-    from reinstate.fitting.maximum_likelihood import make_method
+    from reinstate.fitting.fitter import make_method
+    from reinstate.fitting.folder import REPORT
     from reinstate.fitting.record import describe_run
-    from reinstate.fitting.storage import FILES, FITS, REPORT, check_folder
+    from reinstate.fitting.storage import FITS, FOLDER
 
-    chosen = arg.build_model(model, settings)
+    chosen = arg.build_model(model, settings, vectors)
     limits = {"starts": starts, "steps": steps}
-    search = make_method(method, **{key: n for key, n in limits.items() if n is not None})
+    search = make_method(chosen, method, **{key: n for key, n in limits.items() if n is not None})
     run = describe_run(chosen, lists, pooled, exclude, lb, unordered, search, seed)
-    check_folder(out, run, overwrite=overwrite)
-    for name in FILES:
+    FOLDER.check(out, run, overwrite=overwrite)
+    for name in FOLDER.all_files:
         arg.keep_inputs(out / name, data)
     with progress(f"Fitting {chosen.name}") as show:
         result = reinstate.fit(
@@ -100,6 +108,7 @@ def score(
     params: arg.Params,
     where: arg.Where = None,
     settings: arg.Settings = None,
+    vectors: arg.Vectors = None,
     per: Annotated[str, Option(metavar="ROW", help="event, list, subject or total.")] = "subject",
     exclude: arg.Exclude = None,
     lb: arg.LowerBound = 0.0,
@@ -107,7 +116,7 @@ def score(
     seed: arg.Seed = 0,
 ) -> None:
     """Print the negative log-likelihood at given values, as CSV."""
-    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, params)
+    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, vectors, params)
     table = reinstate.score(
         chosen, lists, params, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
     )
@@ -123,12 +132,13 @@ def simulate(
     repeats: Annotated[int, Option(help="How many times each list is recalled.")] = 1,
     where: arg.Where = None,
     settings: arg.Settings = None,
+    vectors: arg.Vectors = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Let a model study and recall the lists of a data set."""
     arg.keep_inputs(out, data, params)
-    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, params)
+    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, vectors, params)
     simulated = reinstate.simulate(chosen, lists, params, repeats=repeats, seed=seed)
     simulated.write(out, overwrite=overwrite)
     note(f"Wrote {out}: {simulated.summary()}")
@@ -141,14 +151,15 @@ def report(
         Path | None, Option(metavar="FILE.html", help="By default, report.html in that folder.")
     ] = None,
     where: arg.Where = None,
+    vectors: arg.Vectors = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Write the report of a saved fit."""
-    from reinstate.fitting.storage import REPORT
+    from reinstate.fitting.folder import REPORT
 
     out = out or folder / REPORT
     arg.keep_inputs(out, data)
-    saved, lists = reinstate.load(folder), arg.read_data(data, where)
+    saved, lists = reinstate.load(folder, vectors=vectors), arg.read_data(data, where)
     reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
     note(f"Wrote {out}")

@@ -2,5 +2,6 @@
 
 from reinstate.data.dataset import INTRUSION, RecallData
 from reinstate.data.read import read
+from reinstate.data.vectors import WordVectors, read_vectors
 
-__all__ = ["INTRUSION", "RecallData", "read"]
+__all__ = ["INTRUSION", "RecallData", "WordVectors", "read", "read_vectors"]

@@ -96,6 +96,11 @@ class RecallData:
         return self.presented == np.arange(1, self.presented.shape[1] + 1)
 
     @property
+    def has_repeats(self) -> bool:
+        """Whether any list presents an item twice."""
+        return bool((self.first_presentations != (self.presented > 0)).any())
+
+    @property
     def correct(self) -> np.ndarray:
         """Shaped like `recalls`: whether a response is the first recall of a studied item."""
         rows = np.arange(len(self))

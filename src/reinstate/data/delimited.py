@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import re
-import zlib
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
@@ -13,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.cells import header_name, map_distinct
-from reinstate.data.files import PathLike, write_file
+from reinstate.data.files import PathLike, is_gzipped, read_text, write_file
 from reinstate.errors import DataError
 
-MAX_TEXT_BYTES = 2**31
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 
@@ -30,7 +28,7 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
 
     The header is the line near the top that holds the most of the `expected` column names.
     """
-    text = _read_text(Path(path))
+    text = read_text(Path(path))
     if not text.strip():
         raise DataError(f"{path} is empty. Check that it was saved.")
     above, delimiter, width = _find_header(text, expected)
@@ -79,35 +77,9 @@ def format_csv(table: pd.DataFrame) -> str:
 def write_csv(table: pd.DataFrame, path: PathLike, *, overwrite: bool) -> None:
     """Write a table as CSV, gzipped if the name ends in `.gz`."""
     content = format_csv(table).encode()
-    if _is_gzipped(Path(path)):
+    if is_gzipped(Path(path)):
         content = gzip.compress(content, compresslevel=6, mtime=0)
     write_file(path, content, overwrite=overwrite)
-
-
-def _is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as file:
-            too_large = path.stat().st_size > MAX_TEXT_BYTES
-            content = b"" if too_large else file.read(MAX_TEXT_BYTES + 1)
-        if too_large or len(content) > MAX_TEXT_BYTES:
-            raise DataError(
-                f"{path} holds more than the limit of {MAX_TEXT_BYTES / 2**30:g} GiB of text. "
-                "Split it by subject, or leave out columns."
-            )
-        # The CSV parser would cut a cell short at a NUL, which no text holds: make it an error.
-        return content.replace(b"\0", b"\xff").decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise DataError(
-            f"{path}, line {line}: this is not UTF-8 text. Save the file as 'CSV UTF-8'."
-        ) from None
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise DataError(f"{path} cannot be read ({reason}). Check the path and file.") from None
 
 
 def _find_header(text: str, expected: Collection[str]) -> tuple[int, str, int]:

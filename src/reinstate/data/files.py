@@ -1,11 +1,43 @@
-"""Writing files so that nothing already on disk is lost."""
+"""Reading text, and writing files so that nothing already on disk is lost."""
 
+import gzip
 import os
+import zlib
 from pathlib import Path
 
-from reinstate.errors import StorageError
+from reinstate.errors import DataError, StorageError
 
 PathLike = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 2**31
+
+
+def is_gzipped(path: Path) -> bool:
+    """Whether the name says so."""
+    return path.suffix.lower() == ".gz"
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file's text, gzipped or not."""
+    try:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+            too_large = path.stat().st_size > MAX_TEXT_BYTES
+            content = b"" if too_large else file.read(MAX_TEXT_BYTES + 1)
+        if too_large or len(content) > MAX_TEXT_BYTES:
+            raise DataError(
+                f"{path} holds more than the limit of {MAX_TEXT_BYTES / 2**30:g} GiB of text. "
+                "Split it, or leave out what is not needed."
+            )
+        # The CSV parser would cut a cell short at a NUL, which no text holds: make it an error.
+        return content.replace(b"\0", b"\xff").decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{path}, line {line}: this is not UTF-8 text. Save it as that (in Excel, 'CSV UTF-8')."
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise DataError(f"{path} cannot be read ({reason}). Check the path and file.") from None
 
 
 def write_file(path: PathLike, content: str | bytes, *, overwrite: bool) -> None:

@@ -1,15 +1,20 @@
 """Data sets whose study lists are real and whose recalls were generated."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from reinstate.data.dataset import RecallData
+from reinstate.data.dataset import INTRUSION, RecallData
 from reinstate.data.long_table import COLUMNS
 
 
-def with_recalls(data: RecallData, recalls: np.ndarray, source: str) -> RecallData:
+def with_recalls(
+    data: RecallData, recalls: np.ndarray, source: str, intrusions: Sequence[str] = ()
+) -> RecallData:
     """The lists of `data` with other recalls, given as (lists, repeats, outputs) item codes.
 
+    Codes past the longest list's length stand for the words in `intrusions`, in order.
     With several repeats, each subject's lists are numbered afresh so that they stay distinct,
     and `source_list` and `repetition` say where each came from.
     """
@@ -26,17 +31,23 @@ def with_recalls(data: RecallData, recalls: np.ndarray, source: str) -> RecallDa
             list=lists.groupby("subject").cumcount() + 1,
         )
     presented = data.presented[origin]
+    width = presented.shape[1]
 
     def make_events() -> pd.DataFrame:
         events = data.to_frame()
         study = events[events["trial_type"] == "study"]
-        width = presented.shape[1]
         positions = np.where(presented > 0, np.arange(1, width + 1), 0)
         serial = np.hstack([positions, recalls])
         row, column = np.nonzero(serial)
         studied = column < width
         starts = np.cumsum(data.list_lengths) - data.list_lengths
-        table = study.iloc[starts[origin[row]] + serial[row, column] - 1].reset_index(drop=True)
+        codes = serial[row, column]
+        intruded = codes > width
+        table = study.iloc[starts[origin[row]] + np.where(intruded, 0, codes - 1)]
+        table = table.reset_index(drop=True)
+        table.loc[intruded, "item"] = np.array(intrusions, dtype=object)[
+            codes[intruded] - width - 1
+        ]
         table["trial_type"] = pd.Index(["recall", "study"]).take(studied.astype(int))
         table["position"] = np.where(studied, column, column - width) + 1
         for name in table.columns.difference(list(COLUMNS)):
@@ -48,4 +59,6 @@ def with_recalls(data: RecallData, recalls: np.ndarray, source: str) -> RecallDa
                 table[name] = lists[name].array.take(row)
         return table
 
-    return RecallData(presented, recalls, source, lists, make_events)
+    return RecallData(
+        presented, np.where(recalls > width, INTRUSION, recalls), source, lists, make_events
+    )

@@ -1,8 +1,10 @@
 """Fitting models to data, and keeping the results."""
 
+from reinstate.fitting.curves import CurveFit
 from reinstate.fitting.evolution import DifferentialEvolution
-from reinstate.fitting.maximum_likelihood import fit
+from reinstate.fitting.fitter import fit
 from reinstate.fitting.multistart import MultiStart
 from reinstate.fitting.result import Fit, load
+from reinstate.fitting.supervised import Training
 
-__all__ = ["DifferentialEvolution", "Fit", "MultiStart", "fit", "load"]
+__all__ = ["CurveFit", "DifferentialEvolution", "Fit", "MultiStart", "Training", "fit", "load"]

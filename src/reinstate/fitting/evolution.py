@@ -6,9 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from reinstate.errors import require_at_least
-from reinstate.fitting.problem import Progress, Slice, Solution
-from reinstate.fitting.space import Space
-from reinstate.likelihood.engine import Engine
+from reinstate.fitting.problem import Problem, Progress, Slice, Solution
 
 # SciPy takes the spread of the population's values, which must therefore be finite.
 IMPOSSIBLE = 1e30
@@ -37,10 +35,9 @@ class DifferentialEvolution:
     def __post_init__(self) -> None:
         require_at_least(1, steps=self.steps, population=self.population)
 
-    def solve(
-        self, engine: Engine, space: Space, groups: int, seed: int, progress: Progress
-    ) -> Solution:
+    def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
         """Every group gets the same seed, so no subject's fit depends on who else is fitted."""
+        _, groups, engine, space = problem
         # Imported here to keep SciPy's optimisers out of the default method's start-up time.
         from scipy.optimize import Bounds, differential_evolution
 
@@ -71,4 +68,4 @@ class DifferentialEvolution:
             results.append(result)
             progress((group + 1) / groups)
         z = function.complete(np.array([result.x for result in results]), np.arange(groups))
-        return Solution(z, np.array([result.success for result in results]))
+        return Solution(z, np.array([result.success for result in results]), {})

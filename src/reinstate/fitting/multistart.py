@@ -7,9 +7,7 @@ import numpy as np
 
 from reinstate.errors import require_at_least
 from reinstate.fitting import bfgs
-from reinstate.fitting.problem import Progress, Slice, Solution
-from reinstate.fitting.space import Space
-from reinstate.likelihood.engine import Engine
+from reinstate.fitting.problem import Problem, Progress, Slice, Solution, part_of
 
 # In nats. Exploring only has to rank the optima; the best is then refined.
 EXPLORING_TOLERANCE = 3e-3
@@ -38,10 +36,9 @@ class MultiStart:
     def __post_init__(self) -> None:
         require_at_least(1, starts=self.starts, steps=self.steps)
 
-    def solve(
-        self, engine: Engine, space: Space, groups: int, seed: int, progress: Progress
-    ) -> Solution:
+    def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
         """Every group gets the same starts, so no subject's fit depends on who else is fitted."""
+        _, groups, engine, space = problem
         random = np.random.default_rng(seed)
         free = space.low < space.high
         stopping = free & [parameter.stopping for parameter in engine.model.parameters]
@@ -55,7 +52,7 @@ class MultiStart:
             if len(columns := np.flatnonzero(chosen)):
                 function = Slice(engine, space, z, columns, precise=False)
                 starts = space.starts(count, random)[:, columns]
-                best = self._explore(function, starts, _within(progress, *span))
+                best = self._explore(function, starts, part_of(progress, *span))
                 z[:, columns] = best.point
                 inverse_hessian[:, columns[:, None], columns] = best.inverse_hessian
 
@@ -64,7 +61,7 @@ class MultiStart:
         learned = inverse_hessian[:, columns[:, None], columns]
         best = bfgs.begin(function, z[:, columns], np.arange(groups), learned)
         best = bfgs.advance(function, best, self.steps, FINAL_TOLERANCE)
-        return Solution(function.complete(best.point, best.group), best.converged)
+        return Solution(function.complete(best.point, best.group), best.converged, {})
 
     def _explore(self, function: Slice, starts: np.ndarray, progress: Progress) -> bfgs.Searches:
         """Each group's best search."""
@@ -94,7 +91,3 @@ def _shadowed(function: Slice, searches: bfgs.Searches, rows: np.ndarray, count:
     offsets = places[rivals] - places[rows, None]
     near = np.einsum("nri,nri->nr", offsets, offsets) < MERGE_DISTANCE**2
     return (near & (searches.value[rivals] < searches.value[rows, None])).any(axis=1)
-
-
-def _within(progress: Progress, start: float, end: float) -> Progress:
-    return lambda fraction: progress(start + fraction * (end - start))

@@ -5,19 +5,46 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from reinstate.data import RecallData
 from reinstate.fitting.space import Space
 from reinstate.likelihood.engine import Engine
+from reinstate.models import Model
 
 # Called with the fraction of the work that is done.
 Progress = Callable[[float], None]
 
 
+def part_of(progress: Progress | None, start: float, end: float) -> Progress:
+    """Reports a part of the work, which runs from one fraction of the whole to another."""
+    return lambda fraction: progress(start + fraction * (end - start)) if progress else None
+
+
+class Problem(NamedTuple):
+    """Groups of lists, each to be fitted: the subjects, or one group of everyone."""
+
+    data: RecallData
+    group_count: int
+    engine: Engine
+    space: Space
+
+
 class Solution(NamedTuple):
-    """For each group: the best coordinates found, and whether the search came to rest."""
+    """For each group: the best coordinates found, whether the search came to rest, and more."""
 
     z: np.ndarray
     converged: np.ndarray
+    diagnostics: dict[str, np.ndarray]
+
+
+class Estimates(NamedTuple):
+    """The fitted model, with a row a group in `table` and `diagnostics`."""
+
+    model: Model
+    table: pd.DataFrame
+    diagnostics: pd.DataFrame
+    engine: str
 
 
 @dataclass(frozen=True)

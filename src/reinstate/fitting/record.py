@@ -40,6 +40,8 @@ def describe_run(
     seed: int,
 ) -> Record:
     """All that was asked for. Two runs are the same if this is."""
+    # A word pool is too long to list, and the weights' file has it.
+    settings = {k: len(v) if k == "words" else v for k, v in dataclasses.asdict(method).items()}
     return _plain(
         {
             "model": describe_model(model),
@@ -48,7 +50,7 @@ def describe_run(
             "masks": [mask_name(each) for each in resolve_masks(mask)],
             "lb": lb,
             "unordered": unordered,
-            "method": {"name": method.NAME, **dataclasses.asdict(method)},
+            "method": {"name": method.NAME, **settings},
             "seed": seed,
         }
     )
@@ -62,8 +64,13 @@ def describe_outcome(model: Model, data: RecallData, engine: str, seconds: float
         "removed": removed_responses(model, data),
         "engine": engine,
         "seconds": round(seconds, 2),
-        "versions": {name: version(name) for name in ("reinstate", "jax", "numba", "numpy")},
+        "versions": versions(),
     }
+
+
+def versions() -> Record:
+    """Of the packages that the numbers depend on."""
+    return {name: version(name) for name in ("reinstate", "jax", "numba", "numpy")}
 
 
 def _plain(record: Record) -> Record:

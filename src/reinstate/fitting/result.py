@@ -1,32 +1,37 @@
 """A finished fit, and the way back to one that was saved."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from reinstate.data import RecallData
 from reinstate.data.dataset import counted
+from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike
+from reinstate.data.vectors import VectorsLike
 from reinstate.errors import ModelError, StorageError, abridge
-from reinstate.fitting import storage
+from reinstate.fitting import storage, weights
+from reinstate.fitting.folder import RUN
 from reinstate.fitting.record import Record, describe_model
 from reinstate.likelihood import score
 from reinstate.likelihood.masks import MASKS, Mask
-from reinstate.models import Model, make_model
+from reinstate.models import Model, Seq2Seq, make_model
+from reinstate.models.registry import MODELS
 from reinstate.simulation import Trace, simulate, trace
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """A model with fitted parameter values.
+    """A model with fitted parameter values, or a trained network.
 
     Attributes:
         table: `subject`, `nll` and a column a parameter. A pooled fit has one row, whose subject
             is `pooled`.
         diagnostics: row for row, the `lists` and `events` fitted, whether the search `converged`,
-            and the names of the parameters `at_bound`.
+            and the names of the parameters `at_bound`. Some methods add columns.
         run: what was asked for.
         outcome: the data's size, the responses removed, the time taken and the versions used.
         masks: the masks fitted with, or None if they were a user's own and the fit was reloaded.
@@ -42,10 +47,11 @@ class Fit:
     def summary(self) -> str:
         """The result, in a line."""
         who = "all lists pooled" if self.run["pooled"] else counted(len(self.table), "subject")
+        bound = f", {(self.diagnostics['at_bound'] != '').sum()} with a parameter at a bound"
         return (
             f"{self.model.name} on {who}: NLL {self.table['nll'].sum():,.2f}, "
-            f"{(~self.diagnostics['converged']).sum()} not converged, "
-            f"{(self.diagnostics['at_bound'] != '').sum()} with a parameter at a bound"
+            f"{(~self.diagnostics['converged']).sum()} not converged"
+            f"{bound if self.model.parameters else ''}"
         )
 
     def __repr__(self) -> str:
@@ -65,7 +71,7 @@ class Fit:
             "Stops were not scored, so the stop parameters say nothing of when people stop, and "
             "simulated recall goes on too long.": "termination" in self.run["masks"],
         }
-        return [caution for caution, applies in cautions.items() if applies]
+        return [caution for caution, applies in cautions.items() if applies] + self.model.notes
 
     def score(self, data: DataLike, **options: Any) -> pd.DataFrame:
         """`reinstate.score` at the fitted values, by default with the likelihood fitted."""
@@ -88,26 +94,37 @@ class Fit:
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the fit to a folder. One that holds another run is kept, unless `overwrite`."""
-        storage.write_folder(
-            folder, self.run, self.outcome, self.table, self.diagnostics, overwrite=overwrite
-        )
+        files: dict[str, str | bytes] = {
+            storage.FITS: format_csv(self.table),
+            storage.DIAGNOSTICS: format_csv(self.diagnostics),
+        }
+        if isinstance(self.model, Seq2Seq):
+            files[storage.WEIGHTS] = weights.serialise(self.model)
+        storage.FOLDER.write(folder, self.run, self.outcome, files, overwrite=overwrite)
 
 
-def load(folder: PathLike, *, model: Model | None = None) -> Fit:
-    """Open a saved fit. Files hold no code, so a user's own model must be passed as `model`."""
-    record = storage.read_record(folder)
+def load(folder: PathLike, *, model: Model | None = None, vectors: VectorsLike = None) -> Fit:
+    """Open a saved fit.
+
+    Args:
+        model: a user's own model, since files hold no code.
+        vectors: a network's word vectors again, if it is to meet words that it was not trained on.
+    """
+    record = storage.FOLDER.read(folder)
     try:
         run, outcome = record["run"], record["outcome"]
         saved, masks = run["model"], [MASKS.get(name) for name in run["masks"]]
-        if model is None and saved["built_in"]:
+        if saved["built_in"] and MODELS.get(saved["name"]) is Seq2Seq:
+            model = weights.restore(Path(folder) / storage.WEIGHTS, saved["options"], vectors)
+        elif saved["built_in"] and model is None:
             model = make_model(saved["name"], **saved["options"], **saved["bounds"])
+        elif model is None or describe_model(model) != saved:
+            raise StorageError(
+                f"{folder} holds a fit of {saved['name']}, with the options {saved['options']} and "
+                f"the bounds {saved['bounds']}. In Python, pass that model to load as model=."
+            )
     except (KeyError, TypeError) as error:
-        raise StorageError(f"{folder}: {storage.RUN} is damaged ({error!r}). Fit again.") from None
-    if model is None or describe_model(model) != saved:
-        raise StorageError(
-            f"{folder} holds a fit of {saved['name']}, with the options {saved['options']} and "
-            f"the bounds {saved['bounds']}. In Python, pass that model: load(folder, model=...)."
-        )
+        raise StorageError(f"{folder}: {RUN} is damaged ({error!r}). Fit again.") from None
     table, diagnostics = storage.read_tables(folder, model.parameter_names)
     known = tuple(mask for mask in masks if mask is not None)
     return Fit(model, table, diagnostics, run, outcome, known if len(known) == len(masks) else None)

@@ -13,7 +13,7 @@ class Space:
     """
 
     def __init__(self, model: Model) -> None:
-        declared = model.PARAMETERS
+        declared = model.declared_parameters()
         self.low, self.high = np.array([p.bounds for p in model.parameters]).T
         self._floor = np.array([p.bounds[0] - p.resolution for p in declared])
         self._ceiling = np.array([p.bounds[1] + p.resolution for p in declared])
@@ -60,7 +60,11 @@ class Space:
         fraction = (strata + random.random(strata.shape)) / count
         low, high = self._scaled(self._plausible)
         scaled = low + fraction * (high - low)
-        return self._radius * np.arcsin(((scaled - self._middle) / self._half).clip(-1, 1))
+        return self.at_fraction(((scaled - self._middle) / self._half + 1) / 2)
+
+    def at_fraction(self, fraction: np.ndarray) -> np.ndarray:
+        """The coordinates that lie these fractions of the way along each parameter's scale."""
+        return self._radius * np.arcsin((2 * fraction - 1).clip(-1, 1))
 
     def nearest_bound(self, values: np.ndarray, within: float) -> np.ndarray:
         """Each value's bound if it lies `within` this fraction of its scale from it, else NaN."""

@@ -13,16 +13,16 @@ from reinstate.data import RecallData
 from reinstate.likelihood import kernel
 from reinstate.likelihood.engine import Engine
 from reinstate.likelihood.events import Events
-from reinstate.likelihood.kernel import Sequences, Tables
-from reinstate.likelihood.lanes import WIDTH
+from reinstate.likelihood.kernel import WIDTH, Rules, Sequences, Tables
 from reinstate.models import Model, StudyList
-from reinstate.models.cmr import CMRState
+from reinstate.models.cmr import CMR, CMRState
 from reinstate.models.sharing import gather_cells, study
 
 # Enough to dwarf the cost of the study phase, and few enough to spread a pooled fit over cores.
 SEQUENCES_IN_A_CELL = 256
 # The entries of one table in a batch, over all its vectors: about what a core's cache holds.
 BATCH_ENTRIES = 2**16
+RATES = ("recall_drift_rate", "choice_sensitivity", "stop_sensitivity")
 
 
 class KernelEngine(Engine):
@@ -31,7 +31,9 @@ class KernelEngine(Engine):
     NAME = "kernel"
     WIDTH = WIDTH
 
-    def __init__(self, model: Model, data: RecallData, events: Events, groups: np.ndarray) -> None:
+    model: CMR
+
+    def __init__(self, model: CMR, data: RecallData, events: Events, groups: np.ndarray) -> None:
         self.model, self.events = model, events
         most = max(16, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
         self.cells = gather_cells(model, data, groups, most)
@@ -45,17 +47,18 @@ class KernelEngine(Engine):
     ) -> tuple[np.ndarray, np.ndarray | None]:
         spans = self.cells.spans[cells]
         spans[count:] = 0
+        rules = Rules(
+            repeats=self.model.allow_repeated_recalls,
+            softmax=self.model.choice == "softmax",
+            support_ratio=self.model.stopping == "support-ratio",
+            lb=self.events.lb,
+            tiny=float(np.finfo(values.dtype).tiny),
+        )
         with jax.default_device(jax.devices("cpu")[0]):
             study_lists = self.cells.study_lists_of(cells)
             tables, pullback = _tables(self.model, self.most_events, values, study_lists)
-            nll, d_tables = kernel.score_units(
-                Tables(*map(np.asarray, tables)),
-                self.sequences,
-                spans,
-                repeats=self.model.allow_repeated_recalls,
-                lb=self.events.lb,
-                grad=grad,
-            )
+            arrays = Tables(*map(np.asarray, tables))
+            nll, d_tables = kernel.score_units(arrays, self.sequences, spans, rules, grad=grad)
             return nll, np.asarray(_pull_back(pullback, d_tables)) if grad else None
 
 
@@ -68,10 +71,8 @@ def _tables(model: Model, events: int, values: Array, study_lists: StudyList) ->
         return Tables(
             cues=jnp.vstack([state.retrieved, state.context]),
             targets=state.targets,
-            rates=jnp.stack(
-                [state.params["recall_drift_rate"], state.params["choice_sensitivity"]]
-            ),
-            stop=state.stop_probability(after=jnp.arange(events)),
+            rates=jnp.stack([state.params.get(name, 0.0) for name in RATES]),
+            stop=state.least_stop_probability(after=jnp.arange(events)),
         )
 
     of_units = jax.vmap(jax.vmap(of_vector, (0, None), out_axes=-1))

@@ -13,7 +13,14 @@ from reinstate.data import RecallData
 from reinstate.likelihood.engine import Engine
 from reinstate.likelihood.events import Events
 from reinstate.models import Model, State, StudyList
-from reinstate.models.sharing import batch_size, gather_cells, probabilities_of, replay, study
+from reinstate.models.sharing import (
+    batch_size,
+    gather_cells,
+    outcome_count,
+    probabilities_of,
+    replay,
+    study,
+)
 
 # Far below any log probability, and far enough from overflow to be summed and differentiated.
 LOG_OF_ZERO = -1e30
@@ -21,13 +28,13 @@ LOG_OF_ZERO = -1e30
 
 @dataclass(frozen=True)
 class EventProbabilities:
-    """The probability of each event of (orders, events) sequences, on lists of this length."""
+    """The probability of each event of (orders, events) sequences, among this many outcomes."""
 
-    length: int
+    outcomes: int
 
     def __call__(self, state: State, recalls: Array) -> Array:
         def observe(state: State, event: Array) -> Array:
-            return probabilities_of(state, self.length)[event]
+            return probabilities_of(state, self.outcomes)[event]
 
         return jax.vmap(lambda events: replay(state, events, observe))(recalls.astype(jnp.int32))
 
@@ -77,7 +84,7 @@ def _score(
 ) -> tuple[Array, Array | None]:
     def cell_nll(values: Array, study_list: StudyList, rows: tuple) -> Array:
         recalls, scored, log_weight, real = rows
-        of_list = EventProbabilities(len(study_list.items))
+        of_list = EventProbabilities(outcome_count(model, len(study_list.items)))
         probabilities = jax.vmap(of_list, (None, 0))(study(model, values, study_list), recalls)
         return jnp.where(real, list_nll(probabilities, scored, log_weight, lb), 0).sum()
 

@@ -26,7 +26,7 @@ def make_engine(
     if engine not in ("auto", "jax"):
         raise ReinstateError(f"There is no engine {engine!r}. {suggest(engine, ['auto', 'jax'])}")
     # A subclass that studies in its own way may recall in its own way too.
-    if engine == "jax" or type(model).study is not CMR.study:
+    if engine == "jax" or not isinstance(model, CMR) or type(model).study is not CMR.study:
         return GeneralEngine(model, data, events, groups)
     # Imported here so that scoring and simulating do not wait for Numba.
     from reinstate.likelihood.fast import KernelEngine

@@ -11,7 +11,7 @@ from reinstate.likelihood.events import Events, prepare_events, removed_response
 from reinstate.likelihood.general import EventProbabilities, list_nll
 from reinstate.likelihood.masks import MaskLike
 from reinstate.models import Model
-from reinstate.models.sharing import NO_DISTRIBUTION, map_lists
+from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count
 from reinstate.models.values import ParamsLike, values_by_subject
 
 LEVELS = ("event", "list", "subject", "total")
@@ -69,7 +69,7 @@ def score_lists(
     model: Model, data: RecallData, events: Events, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each event's probability and each list's NLL, given a row of values for each subject."""
-    of_list = EventProbabilities(data.presented.shape[1])
+    of_list = EventProbabilities(outcome_count(model, data.presented.shape[1]))
     probabilities = map_lists(model, of_list, data, values, events.recalls)
     with jax.enable_x64(True):
         nll = np.asarray(list_nll(probabilities, events.scored, events.log_weight, events.lb))
@@ -94,5 +94,6 @@ def _name_impossible(
     others = f" {len(failed) - 1} more lists have such an event." if len(failed) > 1 else ""
     return ImpossibleEventError(
         f"{data.source}, {data.describe_list(index)}: the model gives {event} at output "
-        f"{output + 1} the probability {probability:g}.{others} {remedy}"
+        f"{output + 1} the probability {probability:g}.{others}",
+        remedy,
     )

@@ -1,11 +1,11 @@
 """A model's parameters: each is declared once, with its meaning, symbol and ranges."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, MISSING, Field, dataclass, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin
 
-from reinstate.errors import ModelError
+from reinstate.errors import ModelError, suggest
 
 
 @dataclass(frozen=True)
@@ -70,3 +70,20 @@ class Parameter:
                 f"lower bound of a pair first. It was given {setting!r}."
             )
         return replace(self, bounds=(low, high))
+
+
+def checked_option(field: Field, value: Any) -> Any:
+    """An option's value, if it suits the type that the model declares for it."""
+    if value is MISSING:
+        raise ModelError(f"The model needs a value for {field.name}.")
+    if field.type is bool and not isinstance(value, bool):
+        raise ModelError(f"{field.name} is either True or False, not {value!r}.")
+    if field.type is int:
+        if not isinstance(value, Real) or not float(value).is_integer():
+            raise ModelError(f"{field.name} is a whole number, not {value!r}.")
+        return int(float(value))
+    if get_origin(field.type) is Literal and value not in get_args(field.type):
+        raise ModelError(
+            f"{field.name} cannot be {value!r}. {suggest(value, get_args(field.type))}"
+        )
+    return value

@@ -6,19 +6,21 @@ the state after that event? Likelihood, simulation and traces are written once o
 
 import abc
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from reinstate.data import RecallData
 from reinstate.errors import ModelError, suggest
-from reinstate.models.parameters import Parameter
+from reinstate.models.parameters import Parameter, checked_option
 
 Params = Mapping[str, Array]
+
+# How long a model that may repeat itself is given to stop.
+RECALLS_PER_ITEM = 8
 
 
 class StudyList(eqx.Module):
@@ -32,7 +34,7 @@ class StudyList(eqx.Module):
     """
 
     items: Array
-    features: Array | None = None
+    features: Any = None
     has_repeats: bool = eqx.field(static=True, default=True)
 
     @property
@@ -64,6 +66,7 @@ class Model(eqx.Module):
     Other keywords set the subclass's fields, which are its options.
     """
 
+    NAME: ClassVar[str] = ""
     PARAMETERS: ClassVar[tuple[Parameter, ...]] = ()
 
     parameters: tuple[Parameter, ...] = eqx.field(static=True)
@@ -71,40 +74,55 @@ class Model(eqx.Module):
 
     def __init__(self, **settings: Any) -> None:
         options = self._option_fields()
-        known = [*(parameter.name for parameter in self.PARAMETERS), *options]
-        for name in settings:
-            if name not in known:
-                raise ModelError(
-                    f"{type(self).__name__} has no parameter or option {name!r}. "
-                    f"{suggest(name, known)}"
-                )
-        for name, default in options.items():
-            value = settings.get(name, default)
-            if value is dataclasses.MISSING:
-                raise ModelError(f"{type(self).__name__} needs a value for {name}.")
-            if isinstance(default, bool) and not isinstance(value, bool):
-                raise ModelError(f"{name} is either True or False, not {value!r}.")
-            setattr(self, name, value)
-        self.parameters = tuple(
-            parameter.narrowed(settings.get(parameter.name, parameter.bounds))
-            for parameter in self.PARAMETERS
-        )
+        for name, field in options.items():
+            setattr(self, name, checked_option(field, settings.get(name, field.default)))
+        declared = self.declared_parameters()
+        known = [*(parameter.name for parameter in declared), *options]
+        if unknown := [name for name in settings if name not in known]:
+            raise ModelError(
+                f"{self.name} has no parameter or option {unknown[0]!r}. "
+                f"{suggest(unknown[0], known)}"
+            )
+        self.parameters = tuple(p.narrowed(settings.get(p.name, p.bounds)) for p in declared)
 
     @abc.abstractmethod
     def study(self, params: Params, study_list: StudyList) -> State:
         """The state at the start of recall, given one value for each parameter."""
 
-    def features(self, data: RecallData) -> np.ndarray | None:
-        """What the model needs to know of each list beyond its structure, one row a list.
+    def declared_parameters(self) -> tuple[Parameter, ...]:
+        """The parameters with their widest bounds. Override it if options decide them."""
+        return self.PARAMETERS
 
-        `study` sees nothing else, so lists that agree in both can safely share one study phase.
+    def features(self, data: RecallData) -> Any:
+        """What the model needs to know of each list beyond its structure.
+
+        It is an array with a row a list, or a dictionary of such. `study` sees nothing else, so
+        lists that agree in both can safely share one study phase.
         """
         return None
 
+    def by_subject(self, data: RecallData) -> Sequence["Model"] | None:
+        """A model for each subject of the data, if they differ in more than parameter values."""
+        return None
+
+    @property
+    def intrusions(self) -> tuple[str, ...]:
+        """Words that the model may recall unstudied. They are outcomes L + 1, L + 2, and so on."""
+        return ()
+
+    def most_recalls(self, length: int) -> int:
+        """The number of recalls from a list of this length by which it must have stopped."""
+        return RECALLS_PER_ITEM * length if self.allow_repeated_recalls else length
+
     @property
     def name(self) -> str:
-        """The model's name in saved fits and reports."""
-        return type(self).__name__.lower()
+        """The model's name in commands, saved fits and reports."""
+        return vars(type(self)).get("NAME") or type(self).__name__.lower()
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of this model's results must know."""
+        return []
 
     @property
     def parameter_names(self) -> list[str]:
@@ -116,17 +134,18 @@ class Model(eqx.Module):
         """The settings that are not parameters."""
         return {name: getattr(self, name) for name in self._option_fields()}
 
-    def _option_fields(self) -> dict[str, Any]:
+    def _option_fields(self) -> dict[str, dataclasses.Field]:
         fields = dataclasses.fields(self)
-        return {field.name: field.default for field in fields if field.name != "parameters"}
+        return {field.name: field for field in fields if field.init and field.name != "parameters"}
 
     def __repr__(self) -> str:
-        defaults = self._option_fields()
-        settings = {
+        fields = self._option_fields()
+        settings: dict[str, Any] = {
             used.name: used.bounds if used.free else used.bounds[0]
-            for used, declared in zip(self.parameters, self.PARAMETERS, strict=True)
+            for used, declared in zip(self.parameters, self.declared_parameters(), strict=True)
             if used != declared
-        } | {name: value for name, value in self.options.items() if value is not defaults[name]}
+        }
+        settings |= {k: v for k, v in self.options.items() if repr(v) != repr(fields[k].default)}
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
 
 

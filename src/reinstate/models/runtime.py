@@ -38,9 +38,9 @@ def in_parallel(
     return list(_pool.map(run, items))
 
 
-def batches(count: int, size: int) -> list[np.ndarray]:
-    """The numbers below `count` in even parts of at most `size`, one or more for each core."""
+def batches(count: int, size: int, *, spread: bool = True) -> list[np.ndarray]:
+    """The numbers below `count` in even parts of at most `size`, `spread` evenly over cores."""
     parts = -(-count // size)
-    if parts > 1 or 2 * count > size:
+    if spread and 2 * count > size:
         parts = min(count, -(-parts // CORES) * CORES)
     return np.array_split(np.arange(count), parts)

@@ -56,13 +56,10 @@ def gather_cells(
     model: Model, data: RecallData, groups: np.ndarray, most: int | None = None
 ) -> Cells:
     """Cells of at most `most` lists, or by default of a size that wastes little on padding."""
-    features: Any = model.features(data)
-    seen = [groups.astype(">i8"), data.presented]
-    if features is not None:
-        features = np.asarray(features)
-        if features.shape[:1] != (len(data),) or features.dtype.kind not in "biuf":
-            raise ModelError(f"{type(model).__name__}.features must give numbers, a row a list.")
-        seen.append(features)
+    features = jax.tree.map(np.asarray, model.features(data))
+    seen = [groups.astype(">i8"), data.presented, *jax.tree.leaves(features)]
+    if any(rows.shape[:1] != (len(data),) or rows.dtype.kind not in "biuf" for rows in seen):
+        raise ModelError(f"{type(model).__name__}.features must give numbers, a row a list.")
     rows = np.hstack([np.ascontiguousarray(x).reshape(len(data), -1).view(np.uint8) for x in seen])
     _, kind, counts = np.unique(
         rows.view(f"V{rows.shape[1]}").ravel(), return_inverse=True, return_counts=True
@@ -79,8 +76,8 @@ def gather_cells(
         # NumPy rows, which become JAX arrays of the right precision when a batch is run.
         study_lists=StudyList(
             cast(Array, data.presented[first]),
-            None if features is None else features[first],
-            has_repeats=bool((data.first_presentations != (data.presented > 0)).any()),
+            jax.tree.map(lambda rows: rows[first], features),
+            has_repeats=data.has_repeats,
         ),
     )
 
@@ -93,13 +90,18 @@ def study(model: Model, values: Array, study_list: StudyList) -> State:
     return state
 
 
-def probabilities_of(state: State, length: int) -> Array:
-    """The probabilities of the stop and `length` items, or NaN if they are no distribution."""
+def outcome_count(model: Model, length: int) -> int:
+    """How many outcomes a model has on lists of this length: the stop, items and intrusions."""
+    return 1 + length + len(model.intrusions)
+
+
+def probabilities_of(state: State, count: int) -> Array:
+    """The probabilities of the state's `count` outcomes, or NaN if they are no distribution."""
     probabilities = state.outcome_probabilities()
-    if probabilities.shape != (length + 1,):
+    if probabilities.shape != (count,):
         raise ModelError(
-            f"{type(state).__name__}.outcome_probabilities must give {length + 1} numbers, for "
-            f"the stop and {length} items. It gave the shape {probabilities.shape}."
+            f"{type(state).__name__}.outcome_probabilities must give {count} numbers: the stop's, "
+            f"then each item's. It gave the shape {probabilities.shape}."
         )
     valid = (jnp.abs(probabilities.sum() - 1) < SUM_TOLERANCE) & (probabilities >= 0).all()
     return jnp.where(valid, probabilities, jnp.nan)
@@ -131,21 +133,27 @@ def map_lists(
     """
     cells = gather_cells(model, data, data.subject_index)
     members, real = cells.members()
-    size = min(batch_size(cells, inputs), 2 ** (len(members) - 1).bit_length())
+    personal = model.by_subject(data)
+    owner = cells.group if personal else np.zeros_like(cells.group)
+    size = min(batch_size(cells, inputs), 2 ** int(np.bincount(owner).max() - 1).bit_length())
+    parts = np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1)
 
     def run(batch: np.ndarray) -> Any:
         padded = np.resize(batch, size)
-        arguments = (
+        results = _map_cells(
+            personal[owner[batch[0]]] if personal else model,
+            of_list,
             values[cells.group[padded]],
             cells.study_lists_of(padded),
             inputs[members[padded]],
         )
-        results = _map_cells(model, of_list, *arguments)
         return jax.tree.map(lambda rows: np.asarray(rows)[: len(batch)][real[batch]], results)
 
     restore = np.argsort(cells.order)
-    results = in_parallel(run, batches(len(members), size))
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[restore], *results)
+    work = [
+        part[batch] for part in parts for batch in batches(len(part), size, spread=not personal)
+    ]
+    return jax.tree.map(lambda *rows: np.concatenate(rows)[restore], *in_parallel(run, work))
 
 
 @eqx.filter_jit

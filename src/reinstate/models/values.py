@@ -29,6 +29,8 @@ def values_by_subject(model: Model, params: ParamsLike, subjects: pd.Index) -> n
     values = np.empty((len(table), len(model.parameters)))
     for column, parameter in enumerate(model.parameters):
         values[:, column] = _column(parameter, table, source)
+    if not model.parameters:
+        return np.empty((len(subjects), 0))
     return values[_rows(table, subjects, source)]
 
 

@@ -1,6 +1,7 @@
 """Plots, and the HTML report of a fit."""
 
+from reinstate.report.comparison_page import write_comparison_report
 from reinstate.report.curves import plot
-from reinstate.report.page import write_report
+from reinstate.report.fit_page import write_report
 
-__all__ = ["plot", "write_report"]
+__all__ = ["plot", "write_comparison_report", "write_report"]

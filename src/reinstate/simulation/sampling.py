@@ -13,32 +13,34 @@ from reinstate.data.read import DataLike, read
 from reinstate.data.synthetic import with_recalls
 from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.models import Model, State
-from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, probabilities_of
+from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count, probabilities_of
 from reinstate.models.values import ParamsLike, values_by_subject
 
 MAX_STUDY_EVENTS = 10**8
 # The most random numbers held at once.
 DRAWS_AT_ONCE = 2**22
-# A model that may repeat itself gets this many recalls for each item of the longest list.
-RECALLS_PER_ITEM = 8
 NOT_PROBABILITIES = -1
 
 
 @dataclass(frozen=True)
 class _Recall:
-    """Events from (repeats, events) uniform draws, on lists of this length."""
+    """Events from (repeats, events) uniform draws, among this many outcomes."""
 
-    length: int
+    outcomes: int
 
     def __call__(self, state: State, draws: Array) -> Array:
         def step(carry: tuple[State, Array], draw: Array) -> tuple[tuple[State, Array], Array]:
             state, going = carry
-            probabilities = probabilities_of(state, self.length)
+            probabilities = probabilities_of(state, self.outcomes)
             cumulative = lax.associative_scan(jnp.add, probabilities)
             # The first possible event past the draw; rounding can never pick an impossible one.
             event = jnp.argmax((cumulative > draw * cumulative[-1]) & (probabilities > 0))
-            event = jnp.where(going, jnp.where(jnp.isnan(cumulative[-1]), NOT_PROBABILITIES, event), 0)
-            return (state.retrieve(event.clip(1)), event > 0), event.astype(jnp.int16)
+            event = jnp.where(
+                going, jnp.where(jnp.isnan(cumulative[-1]), NOT_PROBABILITIES, event), 0
+            )
+            return (state.retrieve(event.clip(1).astype(jnp.int32)), event > 0), event.astype(
+                jnp.int16
+            )
 
         return jax.vmap(lambda draws: lax.scan(step, (state, jnp.array(True)), draws)[1])(draws)
 
@@ -55,6 +57,13 @@ def simulate(
     """
     data = read(data)
     values = values_by_subject(model, params, data.subjects)
+    return simulate_values(model, data, values, repeats, seed)
+
+
+def simulate_values(
+    model: Model, data: RecallData, values: np.ndarray, repeats: int, seed: int
+) -> RecallData:
+    """`simulate`, given a row of checked values for each subject."""
     require_at_least(1, repeats=repeats)
     require_at_least(0, seed=seed)
     if data.presented.size * repeats > MAX_STUDY_EVENTS:
@@ -63,22 +72,21 @@ def simulate(
             f"{MAX_STUDY_EVENTS:,} study events in one simulation. Simulate fewer at a time."
         )
     length = data.presented.shape[1]
-    most = min(RECALLS_PER_ITEM * length, MAX_RESPONSES) if model.allow_repeated_recalls else length
+    most = min(model.most_recalls(length), MAX_RESPONSES)
+    recall = _Recall(outcome_count(model, length))
     rounds = min(repeats, -(-len(data) * repeats * (most + 1) // DRAWS_AT_ONCE))
     random, shape = np.random.default_rng(seed), (len(data), -(-repeats // rounds), most + 1)
-    parts = [
-        map_lists(model, _Recall(length), data, values, random.random(shape)) for _ in range(rounds)
-    ]
+    parts = [map_lists(model, recall, data, values, random.random(shape)) for _ in range(rounds)]
     recalls = np.concatenate(parts, axis=1)[:, :repeats]
     _check(model, data, recalls)
-    return with_recalls(data, recalls, f"{data.source} as simulated by {model.name}")
+    return with_recalls(
+        data, recalls, f"{data.source} as simulated by {model.name}", model.intrusions
+    )
 
 
 def _check(model: Model, data: RecallData, recalls: np.ndarray) -> None:
     problems = {
-        f"failed: its {NO_DISTRIBUTION}": (
-            (recalls == NOT_PROBABILITIES).any(axis=(1, 2))
-        ),
+        f"failed: its {NO_DISTRIBUTION}": ((recalls == NOT_PROBABILITIES).any(axis=(1, 2))),
         f"had not stopped after {recalls.shape[2] - 1} recalls. Raise its probability of stopping, "
         "or keep it from repeating": recalls[:, :, -1].any(axis=1),
     }

@@ -10,7 +10,7 @@ from jax import Array
 from reinstate.data.dataset import through_stop
 from reinstate.data.read import DataLike, read
 from reinstate.models import Model, State
-from reinstate.models.sharing import map_lists, probabilities_of, replay
+from reinstate.models.sharing import map_lists, outcome_count, probabilities_of, replay
 from reinstate.models.values import ParamsLike, values_by_subject
 
 
@@ -34,11 +34,11 @@ class Trace:
 
 @dataclass(frozen=True)
 class _Observe:
-    length: int
+    outcomes: int
 
     def __call__(self, state: State, events: Array) -> dict[str, Array]:
         def observe(state: State, _event: Array) -> dict[str, Array]:
-            return state.observables() | {"probabilities": probabilities_of(state, self.length)}
+            return state.observables() | {"probabilities": probabilities_of(state, self.outcomes)}
 
         return replay(state, events.astype(jnp.int32), observe)
 
@@ -49,7 +49,9 @@ def trace(model: Model, data: DataLike, params: ParamsLike = None) -> Trace:
     values = values_by_subject(model, params, data.subjects)
     events = data.cleaned_recalls(keep_repeats=model.allow_repeated_recalls)
     real = through_stop(events)
-    padded = map_lists(model, _Observe(data.presented.shape[1]), data, values, events)
+    padded = map_lists(
+        model, _Observe(outcome_count(model, data.presented.shape[1])), data, values, events
+    )
     arrays = {name: rows[real] for name, rows in padded.items()}
     table = data.event_keys(events, real)
     probability = arrays["probabilities"][table.index, table["event"]]

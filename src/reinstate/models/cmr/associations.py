@@ -23,14 +23,16 @@ class Memory(NamedTuple):
     targets: Array
 
 
-def study(params: Params, study_list: StudyList, *, learn_after_drift: bool) -> Memory:
+def study(
+    params: Params, study_list: StudyList, *, learn_after_drift: bool, retrieve_at_study: bool
+) -> Memory:
     """Study event t of item i: c ← drift(c, Mfc[i], β_enc), Mfc[i] += γc, Mcf[:, i] += φ_t c.
 
     φ_t = 1 + φ_s·exp(−φ_d·t). Beforehand Mfc[i] is (1 − γ) on the item's own unit, and Mcf[:, i]
     is δ there and α on other items' units. Afterwards, c ← drift(c, start unit, β_start).
     """
     rate, learning = params["encoding_drift_rate"], params["learning_rate"]
-    length = len(study_list.items)
+    length, restudy = len(study_list.items), retrieve_at_study and study_list.has_repeats
     units = jnp.eye(length + 1, dtype=rate.dtype)
     start, own = units[0], units[1:]
 
@@ -43,11 +45,11 @@ def study(params: Params, study_list: StudyList, *, learn_after_drift: bool) -> 
     def present(carry: tuple[Array, Array], item: Array) -> tuple[tuple[Array, Array], Array]:
         before, bound = carry
         cue = (jnp.arange(length + 1) == item).astype(rate.dtype)
-        if study_list.has_repeats:
+        if restudy:
             cue = retrieved(cue, bound[item - 1])
         after = drift(before, cue, jnp.where(item > 0, rate, 0))
         learned = jnp.where(item > 0, after if learn_after_drift else before, 0)
-        if study_list.has_repeats:
+        if restudy:
             bound = bound.at[item - 1].add(learned)
         return (after, bound), learned
 

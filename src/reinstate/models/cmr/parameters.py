@@ -1,8 +1,10 @@
 """CMR's parameters, under jaxcmr's names."""
 
+from dataclasses import replace
+
 from reinstate.models.parameters import Parameter
 
-PARAMETERS = (
+MEMORY_AND_CHOICE = (
     Parameter(
         "encoding_drift_rate",
         (0, 1),
@@ -84,6 +86,9 @@ PARAMETERS = (
         scale="log",
         resolution=0.1,
     ),
+)
+
+POSITIONAL_STOP = (
     Parameter(
         "stop_probability_scale",
         (0, 1),
@@ -105,3 +110,49 @@ PARAMETERS = (
         stopping=True,
     ),
 )
+
+SUPPORT_RATIO_STOP = (
+    Parameter(
+        "stop_probability_floor",
+        (1e-6, 0.5),
+        symbol="θ_0",
+        meaning="Least probability of stopping",
+        plausible=(0.001, 0.1),
+        scale="log",
+        resolution=1e-6,
+    ),
+    Parameter(
+        "stop_sensitivity",
+        (0, 100),
+        symbol="ε_d",
+        meaning="How strongly support for unrecalled items holds off stopping",
+        plausible=(0.5, 20),
+        scale="log",
+        resolution=0.1,
+    ),
+)
+
+STOP_RULES = {"positional": POSITIONAL_STOP, "support-ratio": SUPPORT_RATIO_STOP}
+
+# The bounds of Zhang, Griffiths & Norman (2023), since the paper gives none.
+PAPER_BOUNDS = {
+    "encoding_drift_rate": (0.1, 1),
+    "recall_drift_rate": (0.1, 1),
+    "learning_rate": (0, 1),
+    "primacy_scale": (0.1, 5),
+    "primacy_decay": (0.5, 3),
+    "choice_sensitivity": (0, 10),
+    "stop_sensitivity": (0, 5),
+}
+PAPER_SYMBOLS = {"learning_rate": "γ_FC", "choice_sensitivity": "k"}
+NOT_IN_PAPER = ("start_drift_rate", "shared_support", "item_support")
+
+
+def as_in_paper(parameter: Parameter) -> Parameter:
+    """A parameter with the paper's symbol and bounds, which are narrow enough to search evenly."""
+    if parameter.name not in PAPER_BOUNDS:
+        return parameter
+    bounds, symbol = PAPER_BOUNDS[parameter.name], PAPER_SYMBOLS.get(parameter.name)
+    return replace(
+        parameter, bounds=bounds, symbol=symbol or parameter.symbol, plausible=None, scale="linear"
+    )

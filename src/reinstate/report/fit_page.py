@@ -1,13 +1,10 @@
-"""The HTML report of a fit: one file, with no script and nothing to fetch."""
+"""The HTML report of a fit."""
 
-import base64
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from reinstate.analysis import MEASURES
 from reinstate.data import RecallData
@@ -15,8 +12,8 @@ from reinstate.data.cells import label_key
 from reinstate.data.files import PathLike, write_file
 from reinstate.data.read import DataLike, read
 from reinstate.report import sparklines
-from reinstate.report.curves import COLOURS, render
 from reinstate.report.figures import Comparison, comparison_figure, spread_figure
+from reinstate.report.html import image, render_page
 
 if TYPE_CHECKING:
     from reinstate.fitting import Fit
@@ -37,20 +34,16 @@ def write_report(
     """
     data = read(data)
     wanted = -(-LISTS_A_SUBJECT * len(data.subjects) // len(data))
-    repeats = max(1, min(wanted, MOST_STUDY_EVENTS // data.presented.size))
+    # A model without parameters is a network, which costs ten times as much to simulate.
+    most = MOST_STUDY_EVENTS // (1 if fit.model.parameters else 10)
+    repeats = max(1, min(wanted, most // data.presented.size))
     simulated = fit.simulate(data, repeats=repeats, seed=seed)
     sources = {"People": data, type(fit.model).__name__: simulated}
     comparison = _compare(sources)
     free = [parameter for parameter in fit.model.parameters if parameter.free]
     at_bound = fit.at_bound()
-    templates = Environment(
-        loader=PackageLoader("reinstate.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = templates.get_template("fit.html").render(
+    page = render_page(
+        "fit.html",
         fit=fit,
         title=type(fit.model).__name__,
         source=PurePath(data.source).name,
@@ -58,10 +51,11 @@ def write_report(
         same_data=data.fingerprint() == fit.run["data"],
         repeats=repeats,
         seed=seed,
-        colours=COLOURS,
         box=sparklines,
         group_figures=_group_figures(sources, comparison),
-        spread=_image(spread_figure(free, fit.table, at_bound)) if len(fit.table) > 1 else None,
+        spread=image(spread_figure(free, fit.table, at_bound))
+        if free and len(fit.table) > 1
+        else None,
         quartiles=fit.table[fit.model.parameter_names].quantile([0.25, 0.5, 0.75]),
         at_bound=at_bound,
         subjects=_subjects(fit, data),
@@ -82,11 +76,11 @@ def _group_figures(sources: dict[str, RecallData], whole: Comparison) -> dict[st
     lengths = np.unique(sources["People"].list_lengths)
     if len(lengths) == 1 or len(lengths) > MOST_LIST_LENGTHS:
         heading = f"Lists of {lengths[0]} to {lengths[-1]} items together" * (len(lengths) > 1)
-        return {heading: _image(comparison_figure(whole))}
+        return {heading: image(comparison_figure(whole))}
     figures = {}
     for length in lengths:
         chosen = {name: data.select(data.list_lengths == length) for name, data in sources.items()}
-        figures[f"Lists of {length}"] = _image(comparison_figure(_compare(chosen)))
+        figures[f"Lists of {length}"] = image(comparison_figure(_compare(chosen)))
     return figures
 
 
@@ -98,7 +92,3 @@ def _subjects(fit: "Fit", data: RecallData) -> list[dict[str, Any]]:
         {"id": subject} | ({"fitted": fitted[row], **diagnostics[row]} if row >= 0 else {})
         for subject, row in zip(data.subjects, rows, strict=True)
     ]
-
-
-def _image(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()

@@ -2,9 +2,6 @@
 
 Code on `Lanes` reads as scalar arithmetic. It vectorises whatever LLVM's heuristics think, and its
 `exp2` and `log2` are inline polynomials, where libm would be called once a lane.
-
-Numba's disk cache watches only the file of a compiled function: after editing this file, touch
-`kernel.py`.
 """
 
 import math

@@ -1,0 +1,153 @@
+"""Training throughput on subjects' own networks, beside plain PyTorch with `nn.GRU`.
+
+Both train the same network with Adam on batches of 32 of each subject's lists, and validate after
+each epoch, for a fixed number of epochs. The two losses are first checked to agree at the same
+weights. Needs `pip install torch`.
+"""
+
+import argparse
+import sys
+import time
+
+import numpy as np
+import torch
+from timing import SHARED, check, machine
+from torch import nn
+from torch.nn import functional
+
+import reinstate
+from reinstate.fitting.supervised import TRAIN, VALIDATION, train
+from reinstate.likelihood.events import prepare_events
+
+
+class TorchNetwork(nn.Module):
+    """For lists of one length in which no word is studied twice."""
+
+    def __init__(self, model: reinstate.Seq2Seq) -> None:
+        super().__init__()
+        ours, inverse = model.trained.networks[0], model.trained.inverse
+        self.encoder, self.decoder = copy_gru(ours.encoder), copy_gru(ours.decoder)
+        for name in ("start", "end_key", "mixing", "log_sharpness"):
+            setattr(self, name, nn.Parameter(tensor(getattr(ours, name))))
+        self.inverse = inverse and [
+            tensor(x) for x in (inverse.vectors, inverse.first, inverse.second)
+        ]
+
+    def forward(
+        self, words: torch.Tensor, entries: torch.Tensor, events: torch.Tensor, scored: torch.Tensor
+    ) -> torch.Tensor:
+        lists, length, _ = words.shape
+        longest = scored.sum(1).max()
+        events, scored = events[:, :longest], scored[:, :longest]
+        keys, last = self.encoder(words)
+        recalled = words[torch.arange(lists)[:, None], (events[:, :-1] - 1).clamp(min=0)]
+        hidden, _ = self.decoder(torch.cat([self.start.expand(lists, 1, -1), recalled], 1), last)
+        context = torch.softmax(hidden @ keys.mT, -1) @ keys
+        mixed = torch.tanh(torch.cat([hidden, context], -1) @ self.mixing)
+        table = torch.cat([self.end_key.expand(lists, 1, -1), keys], 1)
+        cosines = functional.normalize(mixed, dim=-1) @ functional.normalize(table, dim=-1).mT
+        if self.inverse:
+            vectors, first, second = self.inverse
+            retrieved = cosines @ torch.cat([vectors[0].expand(lists, 1, -1), words], 1)
+            logits = torch.relu(retrieved @ first) @ second[functional.pad(entries, (1, 0))].mT
+        else:
+            chosen = functional.one_hot(events, length + 1)
+            spent = (chosen.cumsum(1) - chosen).bool()
+            spent[..., 0] = False
+            logits = (self.log_sharpness.exp() * cosines).masked_fill(spent, -1e30)
+        return functional.cross_entropy(logits[scored], events[scored], reduction="sum")
+
+
+def tensor(array: object) -> torch.Tensor:
+    return torch.from_numpy(np.array(array))
+
+
+def copy_gru(ours: object) -> nn.GRU:
+    gru = nn.GRU(len(ours.from_input), len(ours.from_hidden), batch_first=True)
+    hidden_bias = functional.pad(tensor(ours.candidate_bias), (2 * gru.hidden_size, 0))
+    values = (
+        tensor(ours.from_input).T,
+        tensor(ours.from_hidden).T,
+        tensor(ours.input_bias),
+        hidden_bias,
+    )
+    gru.load_state_dict(dict(zip(gru.state_dict(), values, strict=True)))
+    return gru
+
+
+def race(settings: dict, data: reinstate.RecallData, epochs: int) -> float:
+    model = reinstate.Seq2Seq(**settings)
+    events, training = (
+        prepare_events(model, data),
+        reinstate.Training(steps=epochs, patience=epochs),
+    )
+    # This compiles, and pre-trains the inverse embedding that both sides use.
+    warm = train(model, data, events, reinstate.Training(steps=1), 0, lambda _: None).model
+    features = warm.features(data)
+    columns = (
+        features["vectors"],
+        features.get("entries", data.presented).astype(int),
+        events.recalls[:, 0].astype(int),
+        events.scored[:, 0],
+    )
+    columns = [tensor(column) for column in columns]
+    first = np.flatnonzero(data.subject_index == 0)
+    theirs = TorchNetwork(warm)(*(column[first] for column in columns))
+    theirs.backward()
+    torch.optim.Adam(TorchNetwork(warm).parameters()).step()
+    ours = reinstate.score(warm, data.select(subject=data.subjects[0]))["nll"][0]
+    np.testing.assert_allclose(theirs.item(), ours, rtol=1e-4)
+
+    started = time.perf_counter()
+    roles = train(model, data, events, training, 0, lambda _: None).roles
+    our_seconds, started = time.perf_counter() - started, time.perf_counter()
+    random = np.random.default_rng(0)
+    for subject in range(len(data.subjects)):
+        network = TorchNetwork(warm)
+        optimiser = torch.optim.Adam(network.parameters(), lr=training.learning_rate)
+        rows, held = (
+            np.flatnonzero((data.subject_index == subject) & (roles == role))
+            for role in (TRAIN, VALIDATION)
+        )
+        for _ in range(epochs):
+            for batch in tensor(random.permutation(rows)).split(training.batch):
+                optimiser.zero_grad()
+                (
+                    network(*(column[batch] for column in columns)) / columns[-1][batch].sum()
+                ).backward()
+                optimiser.step()
+            with torch.no_grad():
+                network(*(column[held] for column in columns)).item()
+    their_seconds, lists = time.perf_counter() - started, epochs * (roles == TRAIN).sum()
+    print(f"Lists/s: reinstate {lists / our_seconds:,.0f}, PyTorch {lists / their_seconds:,.0f}")
+    return their_seconds / our_seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", default=SHARED / "data/peers/peers_exp1_171.csv.gz")
+    parser.add_argument("--vectors", default=SHARED / "data/words/peers_glove_6B_50d.txt")
+    parser.add_argument("--subjects", type=int, help="train only the first few, for a quick look")
+    parser.add_argument("--epochs", type=int, default=3)
+    arguments = parser.parse_args()
+    data = reinstate.read(arguments.data)
+    data = data.select(subject=data.subjects[: arguments.subjects])
+    print(f"{data.summary()}; {machine()}; PyTorch {torch.__version__}")
+    networks = {
+        "the default network": {"individual": True},
+        "a pointer with 128 units": {"individual": True, "hidden": 128},
+        "the paper's network": reinstate.Seq2Seq.AS_IN_PAPER,
+    }
+    met = [
+        check(
+            f"Times PyTorch's throughput, {name}",
+            race(settings | {"vectors": arguments.vectors}, data, arguments.epochs),
+            at_least=2,
+        )
+        for name, settings in networks.items()
+    ]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()

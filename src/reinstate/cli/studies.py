@@ -1,0 +1,94 @@
+"""Commands that run many fits."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import reinstate
+from reinstate.cli import arguments as arg
+from reinstate.cli.console import note, note_removed, print_table, progress
+from reinstate.errors import ReinstateError, suggest
+
+
+def compare(
+    data: arg.Data,
+    models: Annotated[
+        list[str], Option("--model", metavar="NAME", help=f"{arg.MODEL_HELP} Repeatable.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for heldout.csv and report.html.")],
+    folds: Annotated[
+        str | None, Option(metavar="K", help="How many folds (5), or a column such as session.")
+    ] = None,
+    test_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="Instead, hold out the lists where this is 1.")
+    ] = None,
+    where: arg.Where = None,
+    vectors: arg.Vectors = None,
+    seed: arg.Seed = 0,
+    no_report: arg.NoReport = False,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Compare models on held-out lists, and print their ranking as CSV."""
+    lists = arg.read_data(data, where)
+
+    from reinstate.evaluation.comparison import FOLDER
+    from reinstate.evaluation.heldout import describe_comparison
+    from reinstate.fitting.folder import REPORT
+
+    if len(set(models)) < len(models):
+        raise ReinstateError("The same --model is given twice. Give each once.")
+    words = reinstate.read_vectors(vectors)
+    chosen = {spec: arg.build_model(spec, None, words) for spec in models}
+    scheme = int(folds) if folds and folds.removeprefix("-").isdecimal() else folds
+    FOLDER.check(
+        out, describe_comparison(chosen, lists, scheme, test_column, seed), overwrite=overwrite
+    )
+    for name in FOLDER.all_files:
+        arg.keep_inputs(out / name, data)
+    with progress("Comparing") as show:
+        result = reinstate.compare(
+            chosen, lists, folds=scheme, test_column=test_column, seed=seed, progress=show
+        )
+    result.save(out, overwrite=overwrite)
+    if not no_report:
+        reinstate.write_comparison_report(result, out / REPORT, overwrite=True)
+    note_removed(result.outcome["removed"])
+    for line in (*result.outcome["cautions"], f"Wrote {out}"):
+        note(line)
+    print_table(result.ranking)
+
+
+def reproduce(
+    figure: Annotated[str, Argument(metavar="FIGURE", help="fig3.")],
+    data: Annotated[str, Option(metavar="FILE", help="The recall data.")] = "example:peers",
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="By default, the figure's name.")
+    ] = None,
+    where: arg.Where = None,
+    vectors: arg.Vectors = None,
+    quick: Annotated[bool, Option("--quick", help="Twelve subjects and small fits.")] = False,
+    seed: arg.Seed = 0,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Reproduce a figure of Salvatore & Zhang (2025), and print its tests as CSV."""
+    if figure != "fig3":
+        raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', ['fig3'])}")
+    lists, out = arg.read_data(data, where), out or Path(figure)
+
+    from reinstate.paper.fig3 import QUICK, Budget, reproduce_fig3
+
+    budget = QUICK if quick else Budget()
+    with progress("Figure 3") as show:
+        result = reproduce_fig3(
+            lists,
+            out,
+            vectors=vectors,
+            budget=budget,
+            seed=seed,
+            overwrite=overwrite,
+            progress=show,
+        )
+    for line in (*result.notes, f"Wrote {out}"):
+        note(line)
+    print_table(result.tests)

@@ -1,0 +1,122 @@
+"""Word vectors: from a text file, from a model hub, or fixed at random."""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from reinstate.data import hub
+from reinstate.data.cells import word_key
+from reinstate.data.files import PathLike, read_text
+from reinstate.errors import DataError, abridge
+
+RANDOM = "random"
+RANDOM_DIMENSIONS = 50
+# Name → (repository, archive, file in it). GloVe 50d is the paper's choice.
+NAMED = {
+    f"glove-{n}": ("stanfordnlp/glove", "glove.6B.zip", f"glove.6B.{n}d.txt")
+    for n in (50, 100, 200, 300)
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WordVectors:
+    """A source of vectors. Make one with `read_vectors`.
+
+    Attributes:
+        name: the file's name, the hub's name for the model, or `random`.
+        find: a word's vector, given the word in lower case, or None.
+    """
+
+    name: str
+    dimensions: int
+    find: Callable[[str], np.ndarray | None]
+
+    def __repr__(self) -> str:
+        return f"<WordVectors: {self.name}, {self.dimensions} dimensions>"
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        """(words, dimensions) vectors. Letter case does not matter."""
+        found = {word: self.find(word_key(word)) for word in words}
+        if missing := [word for word, vector in found.items() if vector is None]:
+            raise DataError(
+                f"{self.name} has no vector for {len(missing)} of the studied words: "
+                f"{abridge(missing, 50)}. Give vectors that hold them (--vectors), or correct "
+                "their spelling."
+            )
+        vectors = np.array([found[word] for word in words], dtype=np.float32)
+        return vectors.reshape(len(words), self.dimensions)
+
+
+VectorsLike = WordVectors | PathLike | None
+
+
+def read_vectors(source: VectorsLike) -> WordVectors:
+    """Vectors from a GloVe or word2vec text file (gzipped or not), `glove-50` or `hub:OWNER/MODEL`.
+
+    With None, each word has a fixed random vector that carries nothing of its meaning.
+    """
+    if isinstance(source, WordVectors):
+        return source
+    if source is None or source == RANDOM:
+        return WordVectors(RANDOM, RANDOM_DIMENSIONS, _random_vector)
+    name = str(source)
+    if name in NAMED:
+        repository, archive, member = NAMED[name]
+        with zipfile.ZipFile(hub.download(repository, archive)) as files:
+            return _parse(files.read(member).decode(), name, name)
+    if name.startswith("hub:"):
+        return WordVectors(name, *hub.token_vectors(name.removeprefix("hub:")))
+    path = Path(source).expanduser()
+    return _parse(read_text(path), path.name, name)
+
+
+def table_of_vectors(name: str, words: Iterable[str], vectors: np.ndarray) -> WordVectors:
+    """Vectors that are already in memory, a row a word."""
+    rows = dict(zip(map(word_key, words), vectors, strict=True))
+    return WordVectors(name, vectors.shape[1], rows.get)
+
+
+def _random_vector(word: str) -> np.ndarray:
+    # From a hash, so that it is the same for this word in every data set and every release.
+    noise = hashlib.shake_256(word.encode()).digest(2 * RANDOM_DIMENSIONS)
+    return np.frombuffer(noise, dtype="<i2") / 2**15
+
+
+def _parse(text: str, name: str, source: str) -> WordVectors:
+    """Index the lines by word. Only the few that are asked for are turned into numbers."""
+    lines = [(n, line) for n, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()]
+    first = lines[0][1].split() if lines else []
+    # word2vec's first line gives the numbers of words and dimensions.
+    has_header = len(first) == 2 and all(map(str.isdecimal, first))
+    dimensions = int(first[1]) if has_header else len(first) - 1
+
+    def vector(number: int, line: str) -> np.ndarray:
+        try:
+            values = np.array(line.split()[1:], dtype=float)
+        except ValueError:
+            values = np.empty(0)
+        if len(values) != dimensions or not np.isfinite(values).all() or not values.any():
+            raise DataError(
+                f"{source}, line {number}: expected a word, then {dimensions} numbers that are "
+                "not all zero, with spaces between. Use GloVe's or word2vec's text format."
+            )
+        return values
+
+    if dimensions < 2 or len(lines) == has_header:
+        raise DataError(
+            f"{source} does not start with a word and its numbers, with spaces between. "
+            "Use GloVe's or word2vec's text format."
+        )
+    vector(*lines[has_header])
+    # Files put commoner words first, so of spellings that differ in case the first is kept.
+    index = {
+        line.split(maxsplit=1)[0].casefold(): (n, line) for n, line in lines[has_header:][::-1]
+    }
+    return WordVectors(
+        name, dimensions, lambda word: vector(*index[word]) if word in index else None
+    )

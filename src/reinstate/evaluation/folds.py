@@ -1,0 +1,58 @@
+"""Which lists are held out together."""
+
+import numpy as np
+import pandas as pd
+
+from reinstate.data import RecallData
+from reinstate.data.cells import label_key, map_distinct, word_key
+from reinstate.data.splits import shuffled_ranks
+from reinstate.errors import DataError, ReinstateError, abridge, require_at_least
+
+NEVER = -1
+DEFAULT_FOLDS = 5
+FLAGS = {"1": 0, "true": 0, "0": NEVER, "false": NEVER}
+
+
+def assign_folds(
+    data: RecallData, folds: int | str | None, test_column: str | None, seed: int
+) -> tuple[np.ndarray, str]:
+    """The fold in which each list is held out, or -1 for never, and the scheme in words."""
+    if test_column is not None:
+        if folds is not None:
+            raise ReinstateError("Give either folds or a test column, not both.")
+        fold, scheme = _by_flag(data, test_column), f"the lists where {test_column} is 1"
+    elif isinstance(folds, str):
+        column = data.list_column(folds)
+        fold, scheme = (
+            pd.factorize(column, sort=True, use_na_sentinel=False)[0],
+            f"each {folds} in turn",
+        )
+    else:
+        folds = DEFAULT_FOLDS if folds is None else folds
+        require_at_least(2, folds=folds)
+        require_at_least(0, seed=seed)
+        fold, scheme = (
+            shuffled_ranks(data, seed)[0] % folds,
+            f"{folds} folds of each subject's lists",
+        )
+    by_subject = pd.Series(fold).groupby(data.subject_index)
+    if (stranded := ((by_subject.nunique() == 1) & (by_subject.min() != NEVER)).to_numpy()).any():
+        raise DataError(
+            f"Holding out {scheme} leaves no list to fit for subject "
+            f"{abridge(data.subjects[stranded])}. Leave out such subjects, or hold out other lists."
+        )
+    return fold, scheme
+
+
+def _by_flag(data: RecallData, name: str) -> np.ndarray:
+    flags = map_distinct(data.list_column(name), lambda cell: word_key(label_key(cell)))
+    fold = flags.map(FLAGS)
+    if fold.isna().any():
+        index = int(fold.isna().argmax())
+        raise DataError(
+            f"{data.source}, {data.describe_list(index)}: {name} is {flags[index]!r}. It must be "
+            "1 for a list to hold out, and 0 for a list to fit."
+        )
+    if (fold == NEVER).all():
+        raise DataError(f"{data.source}: no list has {name} 1. Mark the lists to hold out.")
+    return fold.to_numpy(dtype=int)

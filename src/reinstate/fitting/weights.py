@@ -1,0 +1,75 @@
+"""A trained network's file: safetensors, with its subjects and words in the header."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from reinstate.data.vectors import RANDOM, VectorsLike, read_vectors, table_of_vectors
+from reinstate.errors import StorageError
+from reinstate.models import Seq2Seq
+from reinstate.models.seq2seq.inverse import WIDTH, InverseEmbedding
+from reinstate.models.seq2seq.model import Roster, Weights
+from reinstate.models.seq2seq.network import Network
+
+WORD_VECTORS = "word_vectors"
+
+
+def serialise(model: Seq2Seq) -> bytes:
+    """The weights, and the vectors of the words trained on, so that the file stands alone."""
+    roster = model.trained.roster
+    tensors = {name: np.asarray(array) for name, array in _named(model.trained).items()}
+    tensors[WORD_VECTORS] = model.vectors.lookup(roster.words)
+    return save(
+        tensors, {"roster": json.dumps({"subjects": roster.subjects, "words": roster.words})}
+    )
+
+
+def restore(path: Path, options: dict[str, Any], vectors: VectorsLike) -> Seq2Seq:
+    """The trained model. `vectors` is needed only for words that it was not trained on."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            listed = json.loads(file.metadata()["roster"])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        roster = Roster(tuple(listed["subjects"]), tuple(listed["words"]))
+        saved = table_of_vectors(options["vectors"], roster.words, tensors[WORD_VECTORS])
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise StorageError(f"{path} cannot be read ({error}). Restore it, or fit again.") from None
+    if vectors is not None or saved.name == RANDOM:
+        given = read_vectors(vectors)
+        if not np.array_equal(given.lookup(roster.words), tensors[WORD_VECTORS]):
+            raise StorageError(
+                f"{path} was trained with the vectors {saved.name}, and {given.name} differs from "
+                "them. Give the same vectors, or none."
+            )
+        saved = dataclasses.replace(given, name=saved.name)
+    model = Seq2Seq(**options | {"vectors": saved})
+    outline = jax.eval_shape(lambda: _outline(model, roster))
+    expected = _named(outline)
+    if any(name not in tensors or tensors[name].shape != expected[name].shape for name in expected):
+        raise StorageError(f"{path} does not match the model in run.json. Restore both.")
+    arrays = [jnp.asarray(tensors[name]) for name in expected]
+    return model.with_weights(jax.tree.unflatten(jax.tree.structure(outline), arrays))
+
+
+def _outline(model: Seq2Seq, roster: Roster) -> Weights:
+    dimensions, subjects, entries = (
+        model.vectors.dimensions,
+        len(roster.subjects),
+        len(roster.words) + 1,
+    )
+    network = Network(dimensions, model.hidden, model.subject_shape(subjects), jax.random.key(0))
+    shapes = (entries, dimensions), (dimensions, WIDTH), (entries, WIDTH)
+    inverse = InverseEmbedding(*map(jnp.zeros, shapes)) if model.readout == "inverse" else None
+    return Weights((network,) * (subjects if model.individual else 1), inverse, roster)
+
+
+def _named(weights: Weights) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(weights)
+    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}

@@ -1,0 +1,231 @@
+"""Figure 3: CMR and the network, fitted to each subject, predict that subject's unseen lists."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reinstate.analysis.distance import COMPARED, bins, curve_grids, rmse
+from reinstate.data import RecallData, WordVectors, read_vectors
+from reinstate.data.delimited import format_csv
+from reinstate.data.files import PathLike
+from reinstate.data.read import DataLike, read
+from reinstate.data.splits import shuffled_ranks
+from reinstate.data.vectors import VectorsLike
+from reinstate.errors import DataError, abridge
+from reinstate.evaluation.paired import paired_test
+from reinstate.fitting import CurveFit, Fit, Training, fit, load, storage
+from reinstate.fitting.fitter import Method
+from reinstate.fitting.folder import RUN, Folder
+from reinstate.fitting.problem import Progress, part_of
+from reinstate.fitting.record import describe_run, versions
+from reinstate.fitting.supervised import TEST
+from reinstate.models import Model, PaperCMR, Seq2Seq
+from reinstate.paper.fig3_plot import CMR, FLOOR, MAIN, NETWORK, PEOPLE, POINTER, draw
+from reinstate.report.curves import render
+
+FOLDER = Folder(
+    "reinstate-fig3", 1, ("fig3.png", "fig3.pdf", "curves.csv", "rmse.csv", "tests.csv")
+)
+NETWORKS: dict[str, dict[str, Any]] = {
+    NETWORK: Seq2Seq.AS_IN_PAPER,
+    "seq2seq_intruding": Seq2Seq.AS_IN_PAPER | {"allow_intrusions": True},
+    POINTER: {"individual": True},
+}
+LEAST_LISTS = 4
+# The paper's model has no floor. This is about how often PEERS's subjects recall nothing.
+STOP_FLOOR = 2.5e-4
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How much work is done. The checks repeat all of it, so they take only the first subjects."""
+
+    subjects: int | None = None
+    check_subjects: int = 16
+    hidden: int = 128
+    epochs: int = 500
+    optimisation_steps: int = 300
+    simulated_lists: int = 200
+
+
+QUICK = Budget(
+    subjects=12, check_subjects=3, hidden=32, epochs=10, optimisation_steps=30, simulated_lists=50
+)
+
+
+class Condition(NamedTuple):
+    """A way to split lists: those to fit, of which a share validates the network, and to test."""
+
+    name: str
+    fitted: RecallData
+    validation: float
+    test: RecallData
+
+
+class Fig3(NamedTuple):
+    """The numbers behind the figure, and what a reader must know of them."""
+
+    curves: pd.DataFrame
+    rmse: pd.DataFrame
+    tests: pd.DataFrame
+    notes: list[str]
+
+
+def reproduce_fig3(
+    data: DataLike,
+    out: PathLike,
+    *,
+    vectors: VectorsLike = None,
+    budget: Budget = Budget(),
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Fig3:
+    """Fit, test and draw. Each fit is saved under `out` when it ends, and a rerun picks it up."""
+    data, vectors = read(data), read_vectors(vectors)
+    data = data.select(subject=data.subjects[: budget.subjects])
+    if (scarce := np.bincount(data.subject_index) < LEAST_LISTS).any():
+        raise DataError(
+            f"Subject {abridge(data.subjects[scarce])} has fewer than {LEAST_LISTS} lists, too few "
+            "to train, validate and test. Leave out such subjects."
+        )
+    run = {
+        "data": data.fingerprint(),
+        "vectors": vectors.name,
+        "budget": asdict(budget),
+        "seed": seed,
+    }
+    FOLDER.check(out, run, overwrite=overwrite)
+    words = sorted(set(data.words[data.presented > 0]))
+    vectors.lookup(words)
+
+    conditions = list(_conditions(data, budget, seed))
+    edges = np.cumsum([0, *(len(each.test.subjects) for each in conditions)])
+    parts, notes = [], set()
+    for condition, start, end in zip(
+        conditions, edges / edges[-1], edges[1:] / edges[-1], strict=False
+    ):
+        report, fits = part_of(progress, start, end), {}
+        for done, (label, model, method) in enumerate(_models(condition, vectors, words, budget)):
+            folder = Path(out, "fits", condition.name, label)
+            step = part_of(report, done / (1 + len(NETWORKS)), (done + 1) / (1 + len(NETWORKS)))
+            fits[label] = _fit_or_resume(
+                folder, model, condition.fitted, method, seed, overwrite, step
+            )
+            notes.update(fits[label].model.notes)
+        parts.append(_curves(condition, fits, data.presented.shape[1], budget, seed))
+
+    curves, errors = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
+    result = Fig3(curves, errors, _tests(errors), sorted(notes))
+    reduced = "" if budget == Budget() else " These fits were smaller than the paper's."
+    figure = draw(curves, errors, result.tests, f"Word vectors: {vectors.name}.{reduced}")
+    tables = [format_csv(table) for table in (curves, errors, result.tests)]
+    files: tuple[str | bytes, ...] = render(figure, "png"), render(figure, "pdf"), *tables
+    outcome = {
+        "source": PurePath(data.source).name,
+        "summary": data.summary(),
+        "versions": versions(),
+    }
+    FOLDER.write(
+        out, run, outcome, dict(zip(FOLDER.files, files, strict=True)), overwrite=overwrite
+    )
+    return result
+
+
+def _conditions(data: RecallData, budget: Budget, seed: int) -> Iterator[Condition]:
+    def split(name: str, data: RecallData, test: np.ndarray, validation: float) -> Condition:
+        return Condition(name, data.select(~test), validation, data.select(test))
+
+    def at_random(name: str, data: RecallData, share: float) -> Condition:
+        test = Training(validation=share, test=share).split(data, seed) == TEST
+        return split(name, data, test, share / (1 - share))
+
+    yield at_random(MAIN, data, 0.05)
+    few = data.select(subject=data.subjects[: budget.check_subjects])
+    yield at_random("70-15-15", few, 0.15)
+    # Lists are in order of session and number, so these are the last that each subject did.
+    counts = np.bincount(few.subject_index)
+    from_end = np.cumsum(counts)[few.subject_index] - np.arange(len(few))
+    yield split("last-sixth", few, from_end <= np.ceil(counts / 6)[few.subject_index], 0.05)
+    usual = at_random("quarter-of-training", few, 0.05)
+    rank, count = shuffled_ranks(usual.fitted, seed)
+    yield usual._replace(fitted=usual.fitted.select(rank < (count / 4).clip(2)), validation=0.2)
+
+
+def _models(
+    condition: Condition, vectors: WordVectors, words: list[str], budget: Budget
+) -> Iterator[tuple[str, Model, Method]]:
+    yield (
+        CMR,
+        PaperCMR(stop_probability_floor=STOP_FLOOR),
+        CurveFit(steps=budget.optimisation_steps),
+    )
+    training = Training(validation=condition.validation, test=0, steps=budget.epochs, words=words)
+    for label, settings in NETWORKS.items():
+        yield label, Seq2Seq(**settings | {"hidden": budget.hidden, "vectors": vectors}), training
+
+
+def _fit_or_resume(
+    folder: Path,
+    model: Model,
+    data: RecallData,
+    method: Method,
+    seed: int,
+    overwrite: bool,
+    progress: Progress,
+) -> Fit:
+    run = describe_run(model, data, False, None, 0.0, False, method, seed)
+    storage.FOLDER.check(folder, run, overwrite=overwrite)
+    if not overwrite and (folder / RUN).exists():
+        return load(folder)
+    fitted = fit(model, data, method=method, seed=seed, progress=progress)
+    fitted.save(folder, overwrite=overwrite)
+    return fitted
+
+
+def _curves(
+    condition: Condition, fits: dict[str, Fit], length: int, budget: Budget, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Everyone's curves on the test lists, and each predictor's RMSE against people's."""
+    test = condition.test
+    repeats = max(1, round(budget.simulated_lists * len(test.subjects) / len(test)))
+    sources = {
+        label: each.simulate(test, repeats=repeats, seed=seed) for label, each in fits.items()
+    }
+    # No model can be expected to predict a few lists much better than the subject's others do.
+    sources |= {PEOPLE: test, FLOOR: condition.fitted}
+    grids = {label: curve_grids(data, length) for label, data in sources.items()}
+    curves, errors = [], []
+    for measure in COMPARED:
+        index = pd.MultiIndex.from_product(
+            [test.subjects, bins(measure, length)], names=["subject", "x"]
+        )
+        values = {label: grid[measure].ravel() for label, grid in grids.items()}
+        curves.append(pd.DataFrame(values, index).assign(measure=measure).reset_index())
+        observed = grids[PEOPLE][measure]
+        distances = {label: rmse(observed, grids[label][measure]) for label in (*fits, FLOOR)}
+        errors.append(pd.DataFrame({"subject": test.subjects, "measure": measure, **distances}))
+    return pd.concat(curves).assign(condition=condition.name), pd.concat(errors).assign(
+        condition=condition.name
+    )
+
+
+def _tests(errors: pd.DataFrame) -> pd.DataFrame:
+    """Mean RMSEs, and the Wilcoxon test of each network's minus CMR's."""
+    return pd.DataFrame(
+        {
+            "condition": condition,
+            "measure": measure,
+            "network": network,
+            "network_rmse": rows[network].mean(),
+            "cmr_rmse": rows[CMR].mean(),
+            FLOOR: rows[FLOOR].mean(),
+            **paired_test((rows[network] - rows[CMR]).to_numpy()),
+        }
+        for (condition, measure), rows in errors.groupby(["condition", "measure"], sort=False)
+        for network in NETWORKS
+    )

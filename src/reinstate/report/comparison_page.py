@@ -1,0 +1,55 @@
+"""The HTML report of a comparison."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from reinstate.data.files import PathLike, write_file
+from reinstate.report.curves import COLOURS
+from reinstate.report.html import image, render_page
+
+if TYPE_CHECKING:
+    from reinstate.evaluation import Comparison
+
+
+def write_comparison_report(
+    comparison: "Comparison", path: PathLike, *, overwrite: bool = False
+) -> None:
+    """Write a page with the ranking, the paired differences and their tests.
+
+    A file with other content is kept, unless `overwrite`.
+    """
+    page = render_page(
+        "comparison.html",
+        run=comparison.run,
+        outcome=comparison.outcome,
+        ranking=comparison.ranking.to_dict("records"),
+        pairs=comparison.pairs.to_dict("records"),
+        differences=image(_differences_figure(comparison.by_subject)),
+    )
+    write_file(path, page, overwrite=overwrite)
+
+
+def _differences_figure(means: pd.DataFrame) -> Figure:
+    best, others = means.columns[0], means.columns[1:]
+    figure = Figure(figsize=(12, 0.9 + 0.8 * len(others)), layout="constrained")
+    ax, jitter = figure.subplots(), np.random.default_rng(0).uniform(-0.28, 0.28, len(means))
+    for y, model in enumerate(others):
+        behind = means[model] - means[best]
+        ax.scatter(behind, y + jitter, s=13, color=COLOURS[2], alpha=0.5, linewidths=0)
+        ax.errorbar(
+            behind.mean(),
+            y,
+            xerr=behind.std() / len(behind) ** 0.5,
+            color=COLOURS[1],
+            marker="o",
+            capsize=4,
+        )
+    ax.axvline(0, color=COLOURS[0], linewidth=1)
+    ax.set_yticks(range(len(others)), list(others), parse_math=False)
+    ax.set_ylim(len(others) - 0.5, -0.5)
+    ax.set_xlabel(f"Nats a list worse than {best}", parse_math=False)
+    ax.spines[["top", "right"]].set_visible(False)
+    return figure
