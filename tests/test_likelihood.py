@@ -128,7 +128,9 @@ def test_the_callers_jax_precision_is_left_alone():
 def test_params_rows_are_matched_by_subject(tmp_path):
     other = PARAMS | {"learning_rate": 0.9}
     table = pd.DataFrame([other, PARAMS, other]).assign(subject=[2, 1, 9], nll=0)
-    table.rename(columns=str.upper).to_csv(tmp_path / "params.csv", sep=";", index=False)
+    table.rename(columns=str.upper).to_csv(
+        tmp_path / "params.csv", sep=";", decimal=",", index=False
+    )
     expected = [EVENTS[0].sum() + EVENTS[1].sum(), -np.log(plain_cmr(other, "abab", "ba")).sum()]
     for params in (table, table.set_index("subject"), tmp_path / "params.csv"):
         np.testing.assert_allclose(score(CMR(), DATA, params)["nll"], expected)
@@ -140,7 +142,7 @@ def test_params_rows_are_matched_by_subject(tmp_path):
         (None, "no value for encoding_drift_rate"),
         (PARAMS | {"learning_rat": 1}, "Did you mean 'learning_rate'"),
         (PARAMS | {"learning_rate": 2}, "learning_rate is '2'"),
-        (PARAMS | {"learning_rate": "0,5"}, "learning_rate is '0,5'"),
+        (PARAMS | {"item_support": "1,500"}, "item_support is '1,500'.*decimal point"),
         (PARAMS | {"learning_rate": np.nan}, "learning_rate is ''"),
         (PARAMS | {"primacy_decay": 0.7}, "its fixed 0.8"),
         (PARAMS | {"subject": 1}, "no row for subject 2"),

@@ -81,6 +81,7 @@ BAD = {
     "gap": (CLEAN.replace("study,3", "study,4"), "row 4.*before position 4 is missing"),
     "no study": (CLEAN + "3,1,recall,1,ant,slow\n", "subject 3, list 1.*no study rows"),
     "no subject": (CLEAN.replace("2,1,study,2", ",1,study,2"), "row 10: subject is empty"),
+    "id case": (CLEAN.replace("\n1,", "\ns1,").replace("\n2,", "\nS1,"), "row 9.*letter case"),
     "no item": (CLEAN.replace("elk", ""), "row 6.*item is empty"),
     "case apart": (CLEAN.replace("dog", "Cat"), "row 3.*another letter case"),
     "one cell over": (CLEAN.replace("elk", "elk,red"), "row 6.*more cells"),

@@ -39,6 +39,15 @@ def test_format_1_opens():
     assert fit.score(ODD_IDS)["nll"].tolist() == pytest.approx(fit.table["nll"].tolist())
 
 
+def test_a_network_of_format_1_opens():
+    fit = load(FORMAT_1.with_name("format_1_network"))
+    assert (fit.model.hidden, fit.model.trained.roster.words) == (3, tuple("abcd"))
+    data = dataset(
+        ("abcd", "dcb", "007"), ("abcd", "daa", "=1+1"), ("abcd", "a", "NA"), ("abcd", "ab", "NA")
+    )
+    assert fit.score(data)["nll"].tolist() == pytest.approx(fit.table["nll"].tolist(), rel=1e-5)
+
+
 def test_another_run_is_never_replaced_unasked(tmp_path, few, few_fit):
     few_fit.save(tmp_path)
     (tmp_path / "report.html").write_text("of the first run")

@@ -13,6 +13,8 @@ from reinstate.errors import DataError
 # Only text that an integer writes back unchanged: the id 007 is not the id 7.
 PLAIN_INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?", re.ASCII)
 PLAIN_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]\d+)?", re.ASCII)
+# Not 1,234, which may as well be over a thousand.
+DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
 NO_NUMBER = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A"}
 
 
@@ -58,6 +60,8 @@ def numbers(column: pd.Series) -> pd.Series:
     """A column as numbers, with NaN where a cell is not one."""
 
     def parse(cell: Any) -> float:
+        if isinstance(cell, str) and DECIMAL_COMMA.fullmatch(cell.strip()):
+            cell = cell.replace(",", ".")
         try:
             return float(cell)
         except (TypeError, ValueError):

@@ -79,6 +79,15 @@ def _typed(rows: _Rows) -> pd.DataFrame:
             table[key] = labels(table[key])
             rows.refuse(table[key] == "", f"{key} is empty. Fill it in.", name_list=False)
 
+    ids = pd.Series(table["subject"].unique())
+    respelt = ids[ids.map(word_key).duplicated()]
+    rows.refuse(
+        table["subject"].isin(respelt),
+        "another subject's id differs from this one in letter case alone. Spell one subject's id "
+        "the same way throughout, and let two subjects' differ in more than case.",
+        name_list=False,
+    )
+
     table["trial_type"] = map_distinct(table["trial_type"], word_key).astype("str")
     rows.refuse(
         ~table["trial_type"].isin(["study", "recall"]),

@@ -1,7 +1,7 @@
 """How compiled model code is run: cached on disk, in equal batches, on all cores."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -26,16 +26,17 @@ jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
 def in_parallel(
-    function: Callable[[Item], Result], items: Iterable[Item], *, precise: bool = True
+    function: Callable[[Item], Result], items: Sequence[Item], *, precise: bool = True
 ) -> list[Result]:
     """Map over items on all cores, with JAX in float64 if `precise` and float32 otherwise."""
 
     def run(item: Item) -> Result:
-        # The setting is local to the thread, so the caller's own JAX code is not affected.
-        with jax.enable_x64(precise):
+        # Neither outlasts the call. Without the second, a GPU would round products to ten bits.
+        with jax.enable_x64(precise), jax.default_matmul_precision("highest"):
             return function(item)
 
-    return list(_pool.map(run, items))
+    # A lone task runs here, where there is no hand-over to wait for and Ctrl-C reaches it.
+    return list((map if len(items) == 1 else _pool.map)(run, items))
 
 
 def batches(count: int, size: int, *, spread: bool = True) -> list[np.ndarray]:

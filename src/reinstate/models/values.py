@@ -65,7 +65,8 @@ def _column(parameter: Parameter, table: pd.DataFrame, source: str) -> np.ndarra
         return low
     values = numbers(table[parameter.name])
     if len(bad := np.flatnonzero(~values.between(low, high))):
-        allowed = f"a number from {low:g} to {high:g}" if parameter.free else f"its fixed {low!r}"
+        allowed = f"a number from {low:g} to {high:g}, with a decimal point"
+        allowed = allowed if parameter.free else f"its fixed {low!r}"
         raise ModelError(
             f"{source}, row {table.index[bad[0]]}: {parameter.name} is "
             f"{text(table[parameter.name].iloc[bad[0]])!r}. It must be {allowed}."

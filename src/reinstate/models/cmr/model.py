@@ -47,7 +47,7 @@ class CMRState(State):
 
     def supports(self) -> Array:
         """(L,) a = c·Mcf."""
-        return jnp.matmul(self.targets, self.context, precision="highest")
+        return self.targets @ self.context
 
     def least_stop_probability(self, after: Array | int = 0) -> Array:
         """The part of P(stop) that is known `after` more recalls, whichever items those are."""
