@@ -54,6 +54,16 @@ def test_a_constant_stop_probability_has_its_closed_form(method):
     assert result.table["stop_probability_scale"][0] == pytest.approx(2 / 9, abs=2e-3)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_stop_rules_ceiling_does_not_trap_the_search(seed):
+    # Writing off the one list of ten as a ceiling event is a local optimum, ten nats too high.
+    lengths = np.repeat(np.arange(11), [0, 2, 4, 11, 15, 21, 17, 11, 10, 4, 1])
+    data = dataset(*(("abcdefghijklmnop", "abcdefghij"[:length]) for length in lengths))
+    result = fit(CMR(**dict(list(PARAMS.items())[:9])), data, seed=seed).table.iloc[0]
+    assert result["stop_probability_scale"] == pytest.approx(0.03545, rel=0.01)
+    assert result["stop_probability_growth"] == pytest.approx(0.3630, rel=0.01)
+
+
 def test_bounds_hold_and_are_flagged(few):
     result = fit(CMR(recall_drift_rate=(0.05, 0.1), learning_rate=0.3), few.select(subject=63))
     assert result.table.loc[0, ["recall_drift_rate", "learning_rate"]].tolist() == [0.1, 0.3]

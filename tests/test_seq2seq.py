@@ -97,7 +97,8 @@ def test_training_sees_the_probabilities_that_scoring_does(fit):
             weights.networks[0].encode(fit.model.wiring, weights.inverse, study_list).follow(events)
         )
 
-    followed = jax.jit(jax.vmap(follow))(StudyList(data.presented, features), events)
+    with jax.default_matmul_precision("highest"):
+        followed = jax.jit(jax.vmap(follow))(StudyList(data.presented, features), events)
     scored = fit.score(data, per="event")
     np.testing.assert_allclose(
         followed[scored["list"].to_numpy() - 1, scored["output"].to_numpy() - 1],

@@ -16,7 +16,7 @@ FINAL_TOLERANCE = 1e-5
 MERGE_DISTANCE = 1.0
 STEPS_BETWEEN_MERGES = 4
 # The stop rule's few parameters have few optima.
-MOST_STOPPING_STARTS = 8
+MOST_STOPPING_STARTS = 16
 
 
 @dataclass(frozen=True, kw_only=True)

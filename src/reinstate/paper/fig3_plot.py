@@ -97,7 +97,7 @@ def _errors(ax: Axes, errors: pd.DataFrame, test: Mapping) -> None:
     ax.set_xticks(range(len(sources)), [NAMES[source] for source in sources])
     ax.set(ylabel="RMSE on test lists", ylim=(0, None))
     ax.set_title(
-        f"Seq2seq against CMR: W = {test['w']:g}, n = {test['subjects']}, p = {test['p']:.2g}",
-        fontsize=10,
+        f"Seq2seq vs CMR: W = {test['w']:g}, n = {test['subjects']}, p = {test['p']:.2g}",
+        fontsize=9,
     )
     ax.spines[["top", "right"]].set_visible(False)

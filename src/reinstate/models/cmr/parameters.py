@@ -94,7 +94,7 @@ POSITIONAL_STOP = (
         (0, 1),
         symbol="θ_s",
         meaning="Probability of stopping before the first recall",
-        plausible=(0.0005, 0.05),
+        plausible=(0.001, 0.05),
         scale="log",
         resolution=1e-12,
         stopping=True,
@@ -104,7 +104,9 @@ POSITIONAL_STOP = (
         (0, 10),
         symbol="θ_r",
         meaning="How fast that probability grows with each recall",
-        plausible=(0.02, 0.5),
+        # Low on purpose. Where P(stop) is at its ceiling, a recall has a fixed cost and no
+        # gradient, which traps searches that start steep.
+        plausible=(0.02, 0.3),
         scale="log",
         resolution=0.3,
         stopping=True,
