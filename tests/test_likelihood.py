@@ -127,7 +127,7 @@ def test_the_callers_jax_precision_is_left_alone():
 
 def test_params_rows_are_matched_by_subject(tmp_path):
     other = PARAMS | {"learning_rate": 0.9}
-    table = pd.DataFrame([other, PARAMS, other]).assign(subject=[2, 1, 9], nll=0)
+    table = pd.DataFrame([other, PARAMS, other]).assign(subject=[2, 1, 9], nll=0, group="young")
     table.rename(columns=str.upper).to_csv(
         tmp_path / "params.csv", sep=";", decimal=",", index=False
     )

@@ -44,6 +44,7 @@ AS_SAVED = {
     "excel's sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "header spelling": "\n".join([" Subject ,LIST,Trial Type,Position,Item,condition", *ROWS]),
     "case and spaces": CLEAN.replace("recall,1,owl", "Recall ,1, OWL\xa0"),
+    "pasted characters": CLEAN.replace("1,1,recall,1,owl", "\uff11,1,recall,1,\uff4fw\u200bl"),
     "spaces after commas": CLEAN.replace(",", ", "),
     "quoted": "\n".join(",".join(f'"{c}"' for c in row.split(",")) for row in [HEADER, *ROWS]),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),

@@ -15,6 +15,8 @@ PLAIN_INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?", re.ASCII)
 PLAIN_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]\d+)?", re.ASCII)
 # Not 1,234, which may as well be over a thousand.
 DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
+# Soft hyphens and zero-width spaces, which come along when text is pasted.
+INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x2060, 0xFEFF])
 NO_NUMBER = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A"}
 
 
@@ -31,12 +33,12 @@ def text(cell: Any) -> str:
         return ""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return unicodedata.normalize("NFC", " ".join(str(cell).split()))
+    return unicodedata.normalize("NFC", " ".join(str(cell).translate(INVISIBLE).split()))
 
 
 def word_key(cell: Any) -> str:
     """What two spellings of one word share."""
-    return text(cell).casefold()
+    return unicodedata.normalize("NFKC", text(cell)).casefold()
 
 
 def header_name(cell: Any) -> str:
@@ -46,8 +48,8 @@ def header_name(cell: Any) -> str:
 
 def label_key(cell: Any) -> str:
     """What spellings of one id share: 63, "63" and "63.0" are one subject, "063" another."""
-    plain = PLAIN_INTEGER.fullmatch(typed := text(cell))
-    return plain[1] if plain else typed
+    plain = PLAIN_INTEGER.fullmatch(word_key(cell))
+    return plain[1] if plain else text(cell)
 
 
 def labels(column: pd.Series) -> pd.Series:

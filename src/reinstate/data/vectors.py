@@ -114,9 +114,7 @@ def _parse(text: str, name: str, source: str) -> WordVectors:
         )
     vector(*lines[has_header])
     # Files put commoner words first, so of spellings that differ in case the first is kept.
-    index = {
-        line.split(maxsplit=1)[0].casefold(): (n, line) for n, line in lines[has_header:][::-1]
-    }
+    index = {word_key(line.split(maxsplit=1)[0]): (n, line) for n, line in lines[has_header:][::-1]}
     return WordVectors(
         name, dimensions, lambda word: vector(*index[word]) if word in index else None
     )

@@ -48,9 +48,14 @@ def _as_table(model: Model, params: ParamsLike) -> tuple[pd.DataFrame, str]:
         table, source = read_delimited(params, known), str(params)
     if len(table.columns):
         table = tidy_table(table, known, source)
-    if unknown := [name for name in table if name not in known]:
+    # A column of text, or an unnamed index, cannot be a misspelt parameter. Any other may be.
+    named = [
+        name for name in table.columns.difference(list(known), sort=False) if name != "column_1"
+    ]
+    if unknown := [name for name in named if numbers(table[name]).notna().any()]:
         raise ModelError(
-            f"{source}: {model.name} has no parameter {unknown[0]!r}. {suggest(unknown[0], names)}"
+            f"{source}: {model.name} has no parameter {unknown[0]!r}. Remove or rename that "
+            f"column. {suggest(unknown[0], names)}"
         )
     if missing := [p.name for p in model.parameters if p.free and p.name not in table]:
         raise ModelError(
