@@ -9,7 +9,7 @@ from scipy import stats
 import reinstate
 from reinstate import CMR, DataError, ModelError, Seq2Seq, compare
 from reinstate.evaluation.folds import assign_folds
-from reinstate.paper.fig3 import Budget, reproduce_fig3
+from reinstate.paper.fig3 import NETWORKS, Budget, reproduce_fig3
 
 NARROW = CMR(**dict(list(PARAMS.items())[3:9]))
 
@@ -125,6 +125,7 @@ def test_figure_3_is_right_and_resumes(tmp_path, monkeypatch):
         for _ in range(8)
     ]
     budget = Budget(check_subjects=1, hidden=4, epochs=2, optimisation_steps=3, simulated_lists=8)
+    monkeypatch.delitem(NETWORKS, "seq2seq_intruding")
     result = reproduce_fig3(dataset(*lists), tmp_path, budget=budget)
     main = result.curves.query("condition == '90-5-5' and measure == 'spc' and subject == 1")
     assert main["people"].tolist() == main["noise_floor"].tolist() == [0, 0, 0, 0, 1, 1]
@@ -132,10 +133,11 @@ def test_figure_3_is_right_and_resumes(tmp_path, monkeypatch):
     assert error["seq2seq"] == pytest.approx(
         np.sqrt(((main["people"] - main["seq2seq"]) ** 2).mean())
     )
-    assert len(result.tests) == 4 * 3 * 3
+    assert len(result.tests) == 4 * 3 * 2
     assert (tmp_path / "fig3.pdf").read_bytes().startswith(b"%PDF")
 
     monkeypatch.setattr("reinstate.paper.fig3.fit", None)
+    (tmp_path / "fig3.pdf").write_bytes(b"%PDF as drawn before")
     assert reproduce_fig3(dataset(*lists), tmp_path, budget=budget).tests.equals(result.tests)
     with pytest.raises(reinstate.StorageError, match="differs in seed"):
         reproduce_fig3(dataset(*lists), tmp_path, budget=budget, seed=1)

@@ -75,7 +75,7 @@ def test_a_model_from_the_hub_knows_meaning():
     assert vectors.dimensions == 384
     assert similarity[0, 1] > similarity[0, 2] + 0.2 < similarity[2, 3]
     with pytest.raises(DataError, match="no vector"):
-        vectors.lookup(["x" * 200])
+        vectors.lookup(["\N{SNOWMAN}"])
     with pytest.raises(DataError, match="could not be fetched"):
         read_vectors("hub:not a name")
 

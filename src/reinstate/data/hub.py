@@ -29,9 +29,9 @@ def token_vectors(repository: str) -> tuple[int, Callable[[str], np.ndarray | No
     from safetensors import safe_open
     from tokenizers import Tokenizer
 
-    described = Tokenizer.from_file(download(repository, "tokenizer.json"))
-    tokenizer = described.compile()
-    unknown = tokenizer.token_to_id(getattr(described.model, "unk_token", None) or "<unk>")
+    tokenizer = Tokenizer.from_file(download(repository, "tokenizer.json")).compile()
+    # The only special token that a plain word can give is the one for what is unknown.
+    special = {code for code, token in tokenizer.added_tokens.items() if token.special}
     with safe_open(download(repository, "model.safetensors"), framework="numpy") as weights:
         names = [name for name in weights.keys() if name.endswith(TABLE_NAMES)]  # noqa: SIM118
         if not names:
@@ -40,6 +40,6 @@ def token_vectors(repository: str) -> tuple[int, Callable[[str], np.ndarray | No
 
     def find(word: str) -> np.ndarray | None:
         tokens = tokenizer.encode(word, add_special_tokens=False, padding=None).ids
-        return table[tokens].mean(axis=0) if tokens and unknown not in tokens else None
+        return table[tokens].mean(axis=0) if tokens and special.isdisjoint(tokens) else None
 
     return table.shape[1], find

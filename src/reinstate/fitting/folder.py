@@ -11,6 +11,7 @@ from reinstate.errors import StorageError
 from reinstate.fitting.record import Record
 
 RUN, REPORT = "run.json", "report.html"
+PICTURES = (".png", ".pdf")
 REMEDY = "Name another folder, or replace it with --overwrite (overwrite=True in Python)."
 
 
@@ -59,7 +60,8 @@ class Folder:
         for name in self.all_files if overwrite else ():
             (folder / name).unlink(missing_ok=True)
         for name, content in files.items():
-            write_file(folder / name, content, overwrite=False)
+            # A repeated run must give the same numbers, but a PDF of them may differ in its bytes.
+            write_file(folder / name, content, overwrite=name.endswith(PICTURES))
         record = {
             "format": self.format,
             "format_version": self.version,
