@@ -29,7 +29,7 @@ def compare(
     no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Compare models on held-out lists, and print their ranking as CSV."""
+    """Rank models on held-out lists, as CSV and a report."""
     lists = arg.read_data(data, where)
 
     from reinstate.evaluation.comparison import FOLDER
@@ -71,7 +71,7 @@ def reproduce(
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Reproduce a figure of Salvatore & Zhang (2025), and print its tests as CSV."""
+    """Reproduce a figure of Salvatore & Zhang (2025)."""
     if figure != "fig3":
         raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', ['fig3'])}")
     lists, out = arg.read_data(data, where), out or Path(figure)
