@@ -148,6 +148,11 @@ class RecallData:
         words.flags.writeable = False
         return words
 
+    @property
+    def vocabulary(self) -> list[str]:
+        """Each spelling that was studied, once, in order."""
+        return sorted(set(self.words[self.presented > 0]))
+
     def event_keys(self, events: np.ndarray, keep: np.ndarray) -> pd.DataFrame:
         """A row for each kept entry of (lists, outputs) event codes, 0 being the stop."""
         lists, outputs = np.nonzero(keep)

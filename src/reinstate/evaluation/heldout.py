@@ -1,7 +1,6 @@
 """Fitting models on some lists and scoring them on the others."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from reinstate.evaluation.folds import NEVER, assign_folds
 from reinstate.fitting import Fit, fit
 from reinstate.fitting.fitter import Method, make_method
 from reinstate.fitting.problem import Progress, part_of
-from reinstate.fitting.record import Record, describe_model, versions
+from reinstate.fitting.record import Record, describe_model, provenance
 from reinstate.likelihood.events import removed_responses
 from reinstate.models import CMR, Model, Seq2Seq
 from reinstate.models.protocol import require_model
@@ -87,12 +86,9 @@ def compare(
     table = pd.concat(scores).reindex(columns=["model", "subject", "session", "list", "nll"])
     table["model"] = pd.Categorical(table["model"], list(labelled))
     table = table.sort_values(["model", "subject", "session", "list"], ignore_index=True)
-    outcome = {
-        "source": PurePath(data.source).name,
-        "summary": data.summary(),
+    outcome = provenance(data) | {
         "removed": removed_responses(labelled[CHANCE], data),
         "cautions": sorted(cautions),
-        "versions": versions(),
     }
     return Comparison(
         scores=table.astype({"model": "str"}),
@@ -142,7 +138,7 @@ def _method(model: Model, data: RecallData) -> Method:
     if not isinstance(model, Seq2Seq):
         return make_method(model)
     # The inverse embedding must be able to name every word of the experiment's pool.
-    words = sorted(set(data.words[data.presented > 0])) if model.readout == "inverse" else []
+    words = data.vocabulary if model.readout == "inverse" else []
     return make_method(model, test=0, words=words)
 
 

@@ -57,20 +57,18 @@ def describe_run(
 
 
 def describe_outcome(model: Model, data: RecallData, engine: str, seconds: float) -> Record:
-    """The circumstances of a run. Fits get shared, so the data's folder is left out."""
+    """The circumstances of a fit."""
+    removed = removed_responses(model, data)
+    return provenance(data) | {"removed": removed, "engine": engine, "seconds": round(seconds, 2)}
+
+
+def provenance(data: RecallData) -> Record:
+    """What any run's numbers came from. Runs get shared, so the data's folder is left out."""
     return {
         "source": PurePath(data.source).name,
         "summary": data.summary(),
-        "removed": removed_responses(model, data),
-        "engine": engine,
-        "seconds": round(seconds, 2),
-        "versions": versions(),
+        "versions": {name: version(name) for name in ("reinstate", "jax", "numba", "numpy")},
     }
-
-
-def versions() -> Record:
-    """Of the packages that the numbers depend on."""
-    return {name: version(name) for name in ("reinstate", "jax", "numba", "numpy")}
 
 
 def _plain(record: Record) -> Record:

@@ -145,9 +145,7 @@ def train(
 
 
 def _roster(data: RecallData, more_words: Sequence[str]) -> Roster:
-    spellings = {
-        word_key(word): word for word in sorted({*data.words[data.presented > 0], *more_words})
-    }
+    spellings = {word_key(word): word for word in sorted({*data.vocabulary, *more_words})}
     return Roster(tuple(map(label_key, data.subjects)), tuple(spellings.values()))
 
 

@@ -117,10 +117,10 @@ def replay(state: State, events: Array, observe: Callable[[State, Array], Any]) 
     return lax.scan(step, state, events)[1]
 
 
-def batch_size(cells: Cells, inputs: np.ndarray, vectors: int = 1) -> int:
+def batch_size(cells: Cells, inputs: np.ndarray) -> int:
     """How many cells to run at once, given the lists' inputs: a power of two."""
     length, lists = cells.study_lists.items.shape[1], np.diff(cells.spans).max()
-    numbers = vectors * length * (length + lists * inputs[0].size)
+    numbers = length * (length + lists * inputs[0].size)
     return 2 ** max(0, int(np.log2(BATCH_NUMBERS / numbers)))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from reinstate.fitting import CurveFit, Fit, Training, fit, load, storage
 from reinstate.fitting.fitter import Method
 from reinstate.fitting.folder import RUN, Folder
 from reinstate.fitting.problem import Progress, part_of
-from reinstate.fitting.record import describe_run, versions
+from reinstate.fitting.record import describe_run, provenance
 from reinstate.fitting.supervised import TEST
 from reinstate.models import Model, PaperCMR, Seq2Seq
 from reinstate.paper.fig3_plot import CMR, FLOOR, MAIN, NETWORK, PEOPLE, POINTER, draw
@@ -100,7 +100,7 @@ def reproduce_fig3(
         "seed": seed,
     }
     FOLDER.check(out, run, overwrite=overwrite)
-    words = sorted(set(data.words[data.presented > 0]))
+    words = data.vocabulary
     vectors.lookup(words)
 
     conditions = list(_conditions(data, budget, seed))
@@ -125,13 +125,8 @@ def reproduce_fig3(
     figure = draw(curves, errors, result.tests, f"Word vectors: {vectors.name}.{reduced}")
     tables = [format_csv(table) for table in (curves, errors, result.tests)]
     files: tuple[str | bytes, ...] = render(figure, "png"), render(figure, "pdf"), *tables
-    outcome = {
-        "source": PurePath(data.source).name,
-        "summary": data.summary(),
-        "versions": versions(),
-    }
     FOLDER.write(
-        out, run, outcome, dict(zip(FOLDER.files, files, strict=True)), overwrite=overwrite
+        out, run, provenance(data), dict(zip(FOLDER.files, files, strict=True)), overwrite=overwrite
     )
     return result
 
