@@ -8,10 +8,17 @@ from scipy import stats
 
 import reinstate
 from reinstate import CMR, DataError, ModelError, Seq2Seq, compare
+from reinstate.data.vectors import table_of_vectors
 from reinstate.evaluation.folds import assign_folds
 from reinstate.paper.fig3 import NETWORKS, Budget, reproduce_fig3
 
 NARROW = CMR(**dict(list(PARAMS.items())[3:9]))
+
+
+class Intruder(CMR):
+    @property
+    def intrusions(self):
+        return ("elk",)
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +101,7 @@ def test_folds(few):
     [
         ({"a": CMR(), "b": CMR(allow_repeated_recalls=True)}, "b would be scored on repeated"),
         ([CMR(), Seq2Seq(readout="inverse", allow_intrusions=True)], "do not sum to 1"),
+        ([CMR(), Intruder()], "do not sum to 1"),
         ([CMR(), NARROW], "labels that differ"),
         ({"chance": CMR()}, "labels that differ"),
     ],
@@ -141,3 +149,9 @@ def test_figure_3_is_right_and_resumes(tmp_path, monkeypatch):
     assert reproduce_fig3(dataset(*lists), tmp_path, budget=budget).tests.equals(result.tests)
     with pytest.raises(reinstate.StorageError, match="differs in seed"):
         reproduce_fig3(dataset(*lists), tmp_path, budget=budget, seed=1)
+    other_words = dataset(*(("abcxef", *rest) for _, *rest in lists))
+    with pytest.raises(reinstate.StorageError, match="differs in data"):
+        reproduce_fig3(other_words, tmp_path, budget=budget)
+    same_name = table_of_vectors("random", "abcdef", np.ones((6, 50)))
+    with pytest.raises(reinstate.StorageError, match="Give the same vectors"):
+        reproduce_fig3(dataset(*lists), tmp_path, vectors=same_name, budget=budget)

@@ -162,10 +162,11 @@ class RecallData:
         return keys.assign(output=outputs + 1, event=codes, item=items)
 
     def fingerprint(self) -> str:
-        """A hash of who studied and recalled which serial positions."""
+        """A hash of who studied which words, and recalled which of them."""
         digest = hashlib.sha256(self.keys.to_csv(index=False, lineterminator="\n").encode())
         for codes in (self.presented, self.recalls):
             digest.update(repr(codes.shape).encode() + codes.astype("<i4").tobytes())
+        digest.update("\n".join(self.words.ravel()).encode())
         return digest.hexdigest()
 
     def list_column(self, name: str) -> pd.Series:

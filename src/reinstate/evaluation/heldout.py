@@ -120,7 +120,7 @@ def _labelled(models: Models) -> dict[str, Model]:
 def _same_events(models: dict[str, Model]) -> bool:
     """Whether all score repeats. Refuses models whose NLLs would not be of the same outcomes."""
     for label, model in models.items():
-        if isinstance(model, Seq2Seq) and model.allow_intrusions:
+        if model.can_intrude:
             raise ModelError(
                 f"{label} spends probability on intrusions, which are removed before scoring, so "
                 "its probabilities of the scored events do not sum to 1. Turn them off."

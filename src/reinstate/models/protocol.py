@@ -110,6 +110,11 @@ class Model(eqx.Module):
         """Words that the model may recall unstudied. They are outcomes L + 1, L + 2, and so on."""
         return ()
 
+    @property
+    def can_intrude(self) -> bool:
+        """Whether it has intrusions, or will have once it is fitted."""
+        return bool(self.intrusions)
+
     def most_recalls(self, length: int) -> int:
         """The number of recalls from a list of this length by which it must have stopped."""
         return RECALLS_PER_ITEM * length if self.allow_repeated_recalls else length

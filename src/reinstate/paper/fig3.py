@@ -176,7 +176,8 @@ def _fit_or_resume(
     run = describe_run(model, data, False, None, 0.0, False, method, seed)
     storage.FOLDER.check(folder, run, overwrite=overwrite)
     if not overwrite and (folder / RUN).exists():
-        return load(folder)
+        # A run knows its vectors by name alone; loading checks the numbers.
+        return load(folder, vectors=model.vectors if isinstance(model, Seq2Seq) else None)
     fitted = fit(model, data, method=method, seed=seed, progress=progress)
     fitted.save(folder, overwrite=overwrite)
     return fitted

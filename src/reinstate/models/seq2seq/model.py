@@ -162,6 +162,10 @@ class Seq2Seq(Model):
     def intrusions(self) -> tuple[str, ...]:
         return self.trained.roster.words if self.allow_intrusions else ()
 
+    @property
+    def can_intrude(self) -> bool:
+        return self.allow_intrusions
+
     def most_recalls(self, length: int) -> int:
         errs = self.allow_repeated_recalls or self.allow_intrusions
         return RESPONSES_PER_ITEM * length if errs else length
