@@ -94,7 +94,9 @@ def test_training_sees_the_probabilities_that_scoring_does(fit):
 
     def follow(study_list, events):
         return (
-            weights.networks[0].encode(fit.model.wiring, weights.inverse, study_list).follow(events)
+            weights.networks[0]
+            .encode(fit.model.wiring, weights.inverse, study_list)
+            .follow(events, lambda state, event: state.outcome_probabilities()[event])
         )
 
     with jax.default_matmul_precision("highest"):

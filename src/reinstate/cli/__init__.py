@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from reinstate.cli import commands, studies
+from reinstate.cli import commands, paper, studies
 from reinstate.cli.console import note
 from reinstate.errors import ReinstateError
 
@@ -29,7 +29,8 @@ for _command in (
     commands.simulate,
     commands.report,
     studies.compare,
-    studies.reproduce,
+    paper.optimize,
+    paper.reproduce,
 ):
     app.command()(_command)
 

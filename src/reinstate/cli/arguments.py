@@ -50,11 +50,17 @@ LowerBound = Annotated[float, Option(help="Add this to every probability before 
 Unordered = Annotated[
     bool, Option("--unordered", help="Score the set of items recalled, whatever their order.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+]
+Reading = Annotated[list[str] | None, Option("--read")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that holds something else.")]
 
 
-def read_data(source: str, where: list[str] | None) -> "RecallData":
+def read_data(
+    source: str, where: list[str] | None, reading: list[str] | None = None
+) -> "RecallData":
     """The lists that DATA and `--where` name."""
     from reinstate.data import read
 
@@ -76,8 +82,7 @@ def build_model(
     from reinstate.models.registry import MODELS
 
     name, _, inline = spec.partition(":")
-    pairs = _pairs([*filter(None, inline.split(",")), *(settings or [])], "A model setting")
-    given = {key: _setting(text) for key, text in pairs.items()}
+    given = parse_settings([*filter(None, inline.split(",")), *(settings or [])])
     folder = storage.folder_of(params) if params else None
     saved = storage.FOLDER.read(folder).get("run", {}).get("model", {}) if folder else {}
     if saved and saved.get("name") != name:
@@ -101,6 +106,11 @@ def keep_inputs(out: Path, *inputs: str | Path) -> None:
     """Refuse to write over a command's own input, even with `--overwrite`."""
     if out.exists() and any(Path(path).exists() and out.samefile(path) for path in inputs):
         raise StorageError(f"{out} is an input of this command. Name another file to write.")
+
+
+def parse_settings(given: list[str]) -> dict[str, Any]:
+    """What `NAME=VALUE` arguments say."""
+    return {name: _setting(text) for name, text in _pairs(given, "A setting").items()}
 
 
 def _pairs(given: list[str], option: str) -> dict[str, str]:

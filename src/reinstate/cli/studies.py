@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import reinstate
 from reinstate.cli import arguments as arg
 from reinstate.cli.console import note, note_removed, print_table, progress
-from reinstate.errors import ReinstateError, suggest
+from reinstate.errors import ReinstateError
 
 
 def compare(
@@ -57,38 +57,3 @@ def compare(
     for line in (*result.outcome["cautions"], f"Wrote {out}"):
         note(line)
     print_table(result.ranking)
-
-
-def reproduce(
-    figure: Annotated[str, Argument(metavar="FIGURE", help="fig3.")],
-    data: Annotated[str, Option(metavar="FILE", help="The recall data.")] = "example:peers",
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="By default, the figure's name.")
-    ] = None,
-    where: arg.Where = None,
-    vectors: arg.Vectors = None,
-    quick: Annotated[bool, Option("--quick", help="Twelve subjects and small fits.")] = False,
-    seed: arg.Seed = 0,
-    overwrite: arg.Overwrite = False,
-) -> None:
-    """Reproduce a figure of Salvatore & Zhang (2025)."""
-    if figure != "fig3":
-        raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', ['fig3'])}")
-    lists, out = arg.read_data(data, where), out or Path(figure)
-
-    from reinstate.paper.fig3 import QUICK, Budget, reproduce_fig3
-
-    budget = QUICK if quick else Budget()
-    with progress("Figure 3") as show:
-        result = reproduce_fig3(
-            lists,
-            out,
-            vectors=vectors,
-            budget=budget,
-            seed=seed,
-            overwrite=overwrite,
-            progress=show,
-        )
-    for line in (*result.notes, f"Wrote {out}"):
-        note(line)
-    print_table(result.tests)

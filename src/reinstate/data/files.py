@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import threading
 import zlib
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def write_file(path: PathLike, content: str | bytes, *, overwrite: bool) -> None
         )
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}.partial")
     try:
         partial.write_bytes(encoded)
         partial.replace(path)

@@ -9,6 +9,21 @@ from reinstate.data.dataset import INTRUSION, RecallData
 from reinstate.data.long_table import COLUMNS
 
 
+def study_lists(words: np.ndarray, subjects: np.ndarray, source: str) -> RecallData:
+    """Lists that nobody has recalled yet, from rows of distinct words and ascending subjects."""
+    count, length = words.shape
+    lists = pd.DataFrame({"subject": subjects})
+    lists["list"] = lists.groupby("subject").cumcount() + 1
+    presented = np.tile(np.arange(1, length + 1, dtype=np.int32), (count, 1))
+
+    def make_events() -> pd.DataFrame:
+        events = lists.iloc[np.arange(count).repeat(length)].reset_index(drop=True)
+        position = presented.ravel().astype("int64")
+        return events.assign(trial_type="study", position=position, item=words.ravel())
+
+    return RecallData(presented, np.zeros((count, 1), np.int32), source, lists, make_events)
+
+
 def with_recalls(
     data: RecallData, recalls: np.ndarray, source: str, intrusions: Sequence[str] = ()
 ) -> RecallData:

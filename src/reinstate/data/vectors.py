@@ -3,7 +3,7 @@
 import hashlib
 import io
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,11 +30,13 @@ class WordVectors:
     Attributes:
         name: the file's name, the hub's name for the model, or `random`.
         find: a word's vector, given the word in lower case, or None.
+        words: all its words in lower case, if it lists them.
     """
 
     name: str
     dimensions: int
     find: Callable[[str], np.ndarray | None]
+    words: Collection[str] = ()
 
     def __repr__(self) -> str:
         return f"<WordVectors: {self.name}, {self.dimensions} dimensions>"
@@ -50,6 +52,12 @@ class WordVectors:
             )
         vectors = np.array([found[word] for word in words], dtype=np.float32)
         return vectors.reshape(len(words), self.dimensions)
+
+    def only(self, words: Sequence[str]) -> "WordVectors":
+        """The vectors of these words alone, which are light enough to send to another machine."""
+        return (
+            self if self.name == RANDOM else table_of_vectors(self.name, words, self.lookup(words))
+        )
 
 
 VectorsLike = WordVectors | PathLike | None
@@ -78,7 +86,7 @@ def read_vectors(source: VectorsLike) -> WordVectors:
 def table_of_vectors(name: str, words: Iterable[str], vectors: np.ndarray) -> WordVectors:
     """Vectors that are already in memory, a row a word."""
     rows = dict(zip(map(word_key, words), vectors, strict=True))
-    return WordVectors(name, vectors.shape[1], rows.get)
+    return WordVectors(name, vectors.shape[1], rows.get, rows.keys())
 
 
 def _random_vector(word: str) -> np.ndarray:
@@ -116,5 +124,5 @@ def _parse(text: str, name: str, source: str) -> WordVectors:
     # Files put commoner words first, so of spellings that differ in case the first is kept.
     index = {word_key(line.split(maxsplit=1)[0]): (n, line) for n, line in lines[has_header:][::-1]}
     return WordVectors(
-        name, dimensions, lambda word: vector(*index[word]) if word in index else None
+        name, dimensions, lambda word: vector(*index[word]) if word in index else None, index.keys()
     )

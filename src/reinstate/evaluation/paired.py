@@ -3,14 +3,15 @@
 import numpy as np
 
 
-def paired_test(differences: np.ndarray) -> dict[str, float]:
-    """The mean difference, its standard error, and the two-sided Wilcoxon signed-rank test."""
+def paired_test(differences: np.ndarray, alternative: str = "two-sided") -> dict[str, float]:
+    """The mean difference, its standard error, and the Wilcoxon signed-rank test."""
     # Imported here to keep SciPy's statistics out of start-up time.
     from scipy.stats import wilcoxon
 
     differences = differences[~np.isnan(differences)]
     count = len(differences)
-    test = wilcoxon(differences) if count > 1 and differences.any() else (np.nan, np.nan)
+    testable = count > 1 and differences.any()
+    test = wilcoxon(differences, alternative=alternative) if testable else (np.nan, np.nan)
     return {
         "difference": differences.mean() if count else np.nan,
         "se": differences.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan,

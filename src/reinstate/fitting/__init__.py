@@ -5,6 +5,21 @@ from reinstate.fitting.evolution import DifferentialEvolution
 from reinstate.fitting.fitter import fit
 from reinstate.fitting.multistart import MultiStart
 from reinstate.fitting.result import Fit, load
+from reinstate.fitting.reward.optimizer import optimize
+from reinstate.fitting.reward.result import Optimization, load_optimization
+from reinstate.fitting.reward.settings import RewardTraining
 from reinstate.fitting.supervised import Training
 
-__all__ = ["CurveFit", "DifferentialEvolution", "Fit", "MultiStart", "Training", "fit", "load"]
+__all__ = [
+    "CurveFit",
+    "DifferentialEvolution",
+    "Fit",
+    "MultiStart",
+    "Optimization",
+    "RewardTraining",
+    "Training",
+    "fit",
+    "load",
+    "load_optimization",
+    "optimize",
+]

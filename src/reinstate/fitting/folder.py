@@ -8,7 +8,8 @@ from pathlib import Path
 
 from reinstate.data.files import PathLike, write_file
 from reinstate.errors import StorageError
-from reinstate.fitting.record import Record
+from reinstate.fitting.journal import UNFINISHED, Journal
+from reinstate.fitting.record import Record, versions
 
 RUN, REPORT = "run.json", "report.html"
 PICTURES = (".png", ".pdf")
@@ -34,16 +35,33 @@ class Folder:
         existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             raise StorageError(f"{existing} is not a folder that can be written to. Name another.")
-        present = [name for name in self.all_files if (folder / name).exists()]
-        if overwrite or not present:
+        if overwrite:
             return
-        if RUN not in present:
+        places = {"a run": folder, "an unfinished run": folder / UNFINISHED}
+        held = {what: place for what, place in places.items() if (place / RUN).exists()}
+        present = [name for name in self.all_files if (folder / name).exists()]
+        if present and not held:
             raise StorageError(f"{folder} holds a {present[0]} from something else. {REMEDY}")
-        saved = self.read(folder).get("run", {})
-        if differing := [key for key in run if saved.get(key) != run[key]]:
-            raise StorageError(
-                f"{folder} holds a run that differs in {', '.join(differing)}. {REMEDY}"
-            )
+        for what, place in held.items():
+            saved = self.read(place).get("run", {})
+            if differing := [key for key in run if saved.get(key) != run[key]]:
+                raise StorageError(
+                    f"{folder} holds {what} that differs in {', '.join(differing)}. {REMEDY}"
+                )
+
+    def holds(self, folder: PathLike, run: Record) -> bool:
+        """Whether this very run has finished there."""
+        try:
+            return self.read(folder).get("run") == run
+        except StorageError:
+            return False
+
+    def journal(self, folder: PathLike, run: Record, *, overwrite: bool) -> Journal:
+        """Where the run keeps finished work until `write`, with what an earlier try has left."""
+        self.check(folder, run, overwrite=overwrite)
+        # Work done by other versions might differ, so it is not mixed in.
+        heading = self._record(run, {"versions": versions()})
+        return Journal.open(Path(folder) / UNFINISHED, RUN, heading)
 
     def write(
         self,
@@ -56,19 +74,19 @@ class Folder:
     ) -> None:
         """Write the files. `run.json` comes last, so a folder that has it is complete."""
         folder = Path(folder)
-        self.check(folder, run, overwrite=overwrite)
-        for name in self.all_files if overwrite else ():
+        journal = self.journal(folder, run, overwrite=overwrite)
+        journal.claim()
+        for name in self.all_files if overwrite and not self.holds(folder, run) else ():
             (folder / name).unlink(missing_ok=True)
         for name, content in files.items():
             # A repeated run must give the same numbers, but a PDF of them may differ in its bytes.
-            write_file(folder / name, content, overwrite=name.endswith(PICTURES))
-        record = {
-            "format": self.format,
-            "format_version": self.version,
-            "run": run,
-            "outcome": outcome,
-        }
-        write_file(folder / RUN, json.dumps(record, indent=2) + "\n", overwrite=True)
+            write_file(folder / name, content, overwrite=overwrite or name.endswith(PICTURES))
+        write_file(folder / RUN, self._record(run, outcome), overwrite=True)
+        journal.discard()
+
+    def _record(self, run: Record, outcome: Record) -> str:
+        record = {"format": self.format, "format_version": self.version, "run": run}
+        return json.dumps(record | {"outcome": outcome}, indent=2) + "\n"
 
     def read(self, folder: PathLike) -> Record:
         """The contents of `run.json`."""

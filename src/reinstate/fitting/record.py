@@ -67,8 +67,13 @@ def provenance(data: RecallData) -> Record:
     return {
         "source": PurePath(data.source).name,
         "summary": data.summary(),
-        "versions": {name: version(name) for name in ("reinstate", "jax", "numba", "numpy")},
+        "versions": versions(),
     }
+
+
+def versions() -> dict[str, str]:
+    """Of the packages that compute the numbers."""
+    return {name: version(name) for name in ("reinstate", "jax", "numba", "numpy")}
 
 
 def _plain(record: Record) -> Record:

@@ -13,7 +13,7 @@ from reinstate.fitting.folder import RUN, Folder
 FITS, DIAGNOSTICS, WEIGHTS = "fits.csv", "diagnostics.csv", "weights.safetensors"
 FOLDER = Folder("reinstate-fit", 1, (FITS, DIAGNOSTICS, WEIGHTS))
 DIAGNOSTIC_COLUMNS = ["subject", "lists", "events", "converged", "at_bound"]
-TEXT_COLUMNS = ["subject", "converged", "at_bound"]
+TEXT_COLUMNS = ["subject", "converged", "at_bound", "stage", "measure"]
 
 
 def folder_of(params: PathLike) -> Path | None:
@@ -24,18 +24,19 @@ def folder_of(params: PathLike) -> Path | None:
 
 def read_tables(folder: PathLike, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The fitted values and the diagnostics, with the types that they were saved from."""
-    table = _read_table(Path(folder) / FITS, ["subject", "nll", *names])
-    diagnostics = _read_table(Path(folder) / DIAGNOSTICS, DIAGNOSTIC_COLUMNS)
+    table = read_table(Path(folder) / FITS, ["subject", "nll", *names])
+    diagnostics = read_table(Path(folder) / DIAGNOSTICS, DIAGNOSTIC_COLUMNS)
     if not table["subject"].equals(diagnostics["subject"]):
         raise StorageError(f"{folder}: {FITS} and {DIAGNOSTICS} differ in subjects. Fit again.")
     diagnostics["converged"] = diagnostics["converged"].str.lower() == "true"
     return table, diagnostics.astype({"lists": "int64", "events": "int64", "at_bound": "str"})
 
 
-def _read_table(path: Path, required: list[str]) -> pd.DataFrame:
+def read_table(path: Path, required: list[str]) -> pd.DataFrame:
+    """A table that a run saved, whose `required` columns have no gap."""
     table = read_delimited(path, required).reset_index(drop=True)
     for name in table.columns.difference(TEXT_COLUMNS):
         table[name] = numbers(table[name])
     if table.empty or table.reindex(columns=required).isna().any(axis=None):
         raise StorageError(f"{path} has lost rows, columns or numbers. Restore it, or fit again.")
-    return table.assign(subject=labels(table["subject"]))
+    return table.assign(subject=labels(table["subject"])) if "subject" in table else table

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, cast
@@ -22,7 +22,7 @@ from reinstate.models import Seq2Seq, StudyList
 from reinstate.models.runtime import in_parallel
 from reinstate.models.seq2seq.inverse import InverseEmbedding, pretrain_inverse
 from reinstate.models.seq2seq.model import VECTOR_LENGTH, Roster, Weights, at_standard_length
-from reinstate.models.seq2seq.network import Network, Wiring
+from reinstate.models.seq2seq.network import Decoding, Network, Wiring
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 MOST_INVERSE_WORDS = 5000
@@ -114,7 +114,7 @@ def train(
             "one to learn from, and one to decide when to stop."
         )
     with jax.enable_x64(False):
-        roster = _roster(data, training.words)
+        roster = roster_of(data.subjects, [*data.vocabulary, *training.words])
         first = Network(
             model.vectors.dimensions,
             model.hidden,
@@ -122,7 +122,7 @@ def train(
             jax.random.key(seed),
         )
         features = model.with_weights(Weights((first,), None, roster)).features(data)
-        inverse = _inverse(model, roster, seed)
+        inverse = inverse_for(model, roster, seed)
     lists = _Lists(
         StudyList(cast(Array, data.presented), features, data.has_repeats),
         events.recalls[:, 0].astype(np.int32),
@@ -144,12 +144,14 @@ def train(
     return Trained(trained, roles, np.array(epochs), np.array(converged))
 
 
-def _roster(data: RecallData, more_words: Sequence[str]) -> Roster:
-    spellings = {word_key(word): word for word in sorted({*data.vocabulary, *more_words})}
-    return Roster(tuple(map(label_key, data.subjects)), tuple(spellings.values()))
+def roster_of(subjects: Iterable[object], words: Iterable[str]) -> Roster:
+    """With one spelling of each word."""
+    spellings = {word_key(word): word for word in sorted(set(words))}
+    return Roster(tuple(map(label_key, subjects)), tuple(spellings.values()))
 
 
-def _inverse(model: Seq2Seq, roster: Roster, seed: int) -> InverseEmbedding | None:
+def inverse_for(model: Seq2Seq, roster: Roster, seed: int) -> InverseEmbedding | None:
+    """The inverse embedding of these words, if the model reads out through one."""
     if model.readout != "inverse":
         return None
     if len(roster.words) > MOST_INVERSE_WORDS:
@@ -237,8 +239,11 @@ def _adam(learning_rate: float) -> Any:
 def _total_nll(
     network: Network, inverse: InverseEmbedding | None, batch: _Lists, wiring: Wiring
 ) -> Array:
+    def probability(state: Decoding, event: Array) -> Array:
+        return state.outcome_probabilities()[event]
+
     def follow(study_list: StudyList, events: Array) -> Array:
-        return network.encode(wiring, inverse, study_list).follow(events)
+        return network.encode(wiring, inverse, study_list).follow(events, probability)
 
     probabilities = jax.vmap(follow)(batch.study, batch.events)
     return -jnp.where(batch.scored, jnp.log(probabilities + LEAST_PROBABILITY), 0).sum()

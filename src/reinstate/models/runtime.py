@@ -1,8 +1,9 @@
 """How compiled model code is run: cached on disk, in equal batches, on all cores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import jax
@@ -25,14 +26,21 @@ if jax.config.values["jax_compilation_cache_dir"] is None:
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
+@contextmanager
+def precision(double: bool) -> Iterator[None]:
+    """JAX in float64 or float32, for this thread and this block alone."""
+    # Without the second, a GPU would round products to ten bits.
+    with jax.enable_x64(double), jax.default_matmul_precision("highest"):
+        yield
+
+
 def in_parallel(
     function: Callable[[Item], Result], items: Sequence[Item], *, precise: bool = True
 ) -> list[Result]:
     """Map over items on all cores, with JAX in float64 if `precise` and float32 otherwise."""
 
     def run(item: Item) -> Result:
-        # Neither outlasts the call. Without the second, a GPU would round products to ten bits.
-        with jax.enable_x64(precise), jax.default_matmul_precision("highest"):
+        with precision(precise):
             return function(item)
 
     # A lone task runs here, where there is no hand-over to wait for and Ctrl-C reaches it.

@@ -83,6 +83,7 @@ def reproduce_fig3(
     budget: Budget = Budget(),
     seed: int = 0,
     overwrite: bool = False,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Fig3:
     """Fit, test and draw. Each fit is saved under `out` when it ends, and a rerun picks it up."""

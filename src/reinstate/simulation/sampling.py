@@ -22,6 +22,13 @@ DRAWS_AT_ONCE = 2**22
 NOT_PROBABILITIES = -1
 
 
+def drawn_event(probabilities: Array, draw: Array) -> Array:
+    """The first possible event past a uniform draw. Rounding can never pick an impossible one."""
+    cumulative = lax.associative_scan(jnp.add, probabilities)
+    event = jnp.argmax((cumulative > draw * cumulative[-1]) & (probabilities > 0))
+    return jnp.where(jnp.isnan(cumulative[-1]), NOT_PROBABILITIES, event)
+
+
 @dataclass(frozen=True)
 class _Recall:
     """Events from (repeats, events) uniform draws, among this many outcomes."""
@@ -32,12 +39,7 @@ class _Recall:
         def step(carry: tuple[State, Array], draw: Array) -> tuple[tuple[State, Array], Array]:
             state, going = carry
             probabilities = probabilities_of(state, self.outcomes)
-            cumulative = lax.associative_scan(jnp.add, probabilities)
-            # The first possible event past the draw; rounding can never pick an impossible one.
-            event = jnp.argmax((cumulative > draw * cumulative[-1]) & (probabilities > 0))
-            event = jnp.where(
-                going, jnp.where(jnp.isnan(cumulative[-1]), NOT_PROBABILITIES, event), 0
-            )
+            event = jnp.where(going, drawn_event(probabilities, draw), 0)
             return (state.retrieve(event.clip(1).astype(jnp.int32)), event > 0), event.astype(
                 jnp.int16
             )

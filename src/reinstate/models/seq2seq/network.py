@@ -1,7 +1,8 @@
 """The network's weights, and its state as it recalls a list."""
 
 import dataclasses
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -75,6 +76,7 @@ class Network(eqx.Module):
             study_list,
             person,
             keys,
+            unit(keys),
             hidden,
             study_list.recallable,
             responses,
@@ -83,13 +85,14 @@ class Network(eqx.Module):
 
 
 class Decoding(State):
-    """The network during recall. Its memory table pairs the encoder's `keys` with words."""
+    """The network during recall. It attends to `keys`, and retrieves by cosine with `table`."""
 
     network: Network
     inverse: InverseEmbedding | None
     study_list: StudyList
     person: Array
     keys: Array
+    table: Array
     hidden: Array
     available: Array
     responses: Array
@@ -101,8 +104,8 @@ class Decoding(State):
         hidden = decoder.step(self.hidden, decoder.project(self._input(item)))
         return self._at(hidden, self.available & self._left_by(item), self.responses + 1)
 
-    def follow(self, events: Array) -> Array:
-        """The probability of each event of a sequence, as `retrieve` and the outcomes give it.
+    def follow(self, events: Array, observe: Callable[[Self, Array], Any]) -> Any:
+        """`observe(state, event)` before each event of a sequence, as `replay` would give it.
 
         Only the recurrence is left in the loop, which makes training several times faster.
         """
@@ -110,26 +113,31 @@ class Decoding(State):
         hidden = self.network.decoder.run(self.hidden, self._input(earlier))
         left = jnp.cumsum(~jax.vmap(self._left_by)(earlier), axis=0) == 0
 
-        def probability(hidden: Array, left: Array, count: Array, event: Array) -> Array:
-            state = self._at(hidden, self.available & left, self.responses + count)
-            return state.outcome_probabilities()[event]
+        def observed(hidden: Array, left: Array, count: Array, event: Array) -> Any:
+            return observe(self._at(hidden, self.available & left, self.responses + count), event)
 
         hidden, left = jnp.vstack([self.hidden, hidden]), jnp.vstack([self.available, left])
-        return jax.vmap(probability)(hidden, left, jnp.arange(len(events)), events)
+        return jax.vmap(observed)(hidden, left, jnp.arange(len(events)), events)
 
     def outcome_probabilities(self) -> Array:
-        """Equation 6: retrieve from the memory table by cosine, and read the result out."""
+        shares = jax.nn.softmax(self.logits().astype(float))
+        if self.inverse is not None or not self.study_list.has_repeats:
+            return shares
+        return jnp.zeros_like(shares).at[jnp.append(0, self.study_list.items)].add(shares)
+
+    def logits(self) -> Array:
+        """Equation 6: retrieve from the memory table by cosine, and read the result out.
+
+        A pointer has a logit for each presentation of an item.
+        """
         network, items = self.network, self.study_list.items
-        cosines = unit(jnp.vstack([network.end_key, self.keys])) @ unit(self._mixed()[1])
+        cosines = jnp.vstack([unit(network.end_key), self.table]) @ unit(self._mixed()[1])
         sharpened = jnp.exp(network.log_sharpness) * cosines
         softmax = self.wiring.retrieval == "softmax"
         going = self.responses < RESPONSES_PER_ITEM * (items > 0).sum()
         if self.inverse is None:
             logits = sharpened if softmax else jnp.log(jax.nn.relu(cosines) + LEAST_COSINE)
-            by_position = _softmax(logits, self.available[items - 1] & (items > 0) & going)
-            if not self.study_list.has_repeats:
-                return by_position
-            return jnp.zeros_like(by_position).at[jnp.append(0, items)].add(by_position)
+            return _masked(logits, self.available[items - 1] & (items > 0) & going)
 
         present = jnp.append(True, items > 0)
         weights = (
@@ -140,11 +148,11 @@ class Decoding(State):
         entries = self.study_list.features["entries"]
         studied = self.inverse(retrieved, jnp.append(0, entries))
         if not self.wiring.allow_intrusions:
-            return _softmax(studied, self.available & going)
+            return _masked(studied, self.available & going)
         pool = self.inverse(retrieved)
         unstudied = jnp.ones(len(pool), bool).at[entries].set(False)
         allowed = jnp.append(self.available, unstudied[1:])
-        return _softmax(jnp.append(studied, pool[1:]), allowed & going)
+        return _masked(jnp.append(studied, pool[1:]), allowed & going)
 
     def observables(self) -> dict[str, Array]:
         attention, mixed = self._mixed()
@@ -178,6 +186,6 @@ def _beside(vectors: Array, person: Array) -> Array:
     )
 
 
-def _softmax(logits: Array, allowed: Array) -> Array:
-    """Over the end token and what else is allowed, in the caller's precision."""
-    return jax.nn.softmax(jnp.where(jnp.append(True, allowed), logits.astype(float), MASKED))
+def _masked(logits: Array, allowed: Array) -> Array:
+    """The end token is always allowed."""
+    return jnp.where(jnp.append(True, allowed), logits, MASKED)

@@ -1,0 +1,126 @@
+"""Running independent jobs, on this machine or on the workers of a Dask scheduler."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from reinstate.errors import ReinstateError
+from reinstate.fitting.journal import Journal, Piece
+from reinstate.fitting.problem import Progress
+from reinstate.fitting.record import versions
+from reinstate.models.runtime import CORES
+
+Result = TypeVar("Result")
+# A job is called with a function that it may report its progress to.
+Job = Callable[[Progress], Result]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where jobs run, where their results are kept, and who is told of progress.
+
+    How work is cut into jobs never depends on these, so neither do the results.
+    """
+
+    journal: Journal = field(default_factory=Journal)
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+    def part(self, name: str, start: float = 0, end: float = 1) -> "Runner":
+        """For a named part of the work, which runs from one fraction of the whole to another."""
+        return Runner(
+            self.journal.within(name),
+            self.scheduler,
+            lambda fraction: self.report(start + fraction * (end - start)),
+        )
+
+    def report(self, fraction: float) -> None:
+        """Say how much is done."""
+        if self.progress:
+            self.progress(fraction)
+
+    def pieces(self, jobs: Mapping[str, Job[Piece]]) -> list[Piece]:
+        """Each job's result, in order. One that is in the journal is not computed again."""
+        done = {name: piece for name in jobs if (piece := self.journal.get(name)) is not None}
+        rest = self.part("", len(done) / len(jobs))
+        for name, piece in rest.results({k: job for k, job in jobs.items() if k not in done}):
+            self.journal.put(name, piece)
+            done[name] = piece
+        return [done[name] for name in jobs]
+
+    def results(
+        self, jobs: Mapping[str, Job[Result]], *, serial_jobs: bool = False
+    ) -> Iterator[tuple[str, Result]]:
+        """Each job's name and result, as it ends. `serial_jobs` use a core each, and not all."""
+        fractions = dict.fromkeys(jobs, 0.0)
+
+        def report(name: str, fraction: float) -> None:
+            fractions[name] = fraction
+            self.report(sum(fractions.values()) / len(jobs))
+
+        if self.scheduler and jobs:
+            finished = _on_dask(jobs, self.scheduler)
+        elif serial_jobs:
+            finished = _on_threads(jobs, report)
+        else:
+            finished = (
+                (name, job(lambda f, name=name: report(name, f))) for name, job in jobs.items()
+            )  # type: ignore[misc]
+        for name, result in finished:
+            yield name, result
+            report(name, 1)
+
+
+def _on_threads(
+    jobs: Mapping[str, Job[Result]], report: Callable[[str, float], None]
+) -> Iterator[tuple[str, Result]]:
+    abandoned = threading.Event()
+
+    def run(name: str) -> tuple[str, Result]:
+        def progress(fraction: float) -> None:
+            # Ctrl-C reaches the main thread alone.
+            if abandoned.is_set():
+                raise KeyboardInterrupt
+            report(name, fraction)
+
+        return name, jobs[name](progress)
+
+    pool = ThreadPoolExecutor(CORES)
+    try:
+        yield from (each.result() for each in as_completed([pool.submit(run, n) for n in jobs]))
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_dask(jobs: Mapping[str, Job[Result]], address: str) -> Iterator[tuple[str, Result]]:
+    try:
+        import distributed
+    except ImportError:
+        raise ReinstateError(
+            "A scheduler needs Dask. Install reinstate with its 'cluster' extra."
+        ) from None
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ReinstateError(
+            f"No Dask scheduler answers at {address} ({error}). Check the address."
+        ) from None
+    with client:
+        names = {
+            client.submit(_on_worker, job, versions(), pure=False): name
+            for name, job in jobs.items()
+        }
+        for future in distributed.as_completed(list(names), loop=client.loop):
+            yield names.pop(future), future.result()
+
+
+def _on_worker(job: Job[Result], expected: dict[str, Any]) -> Result:
+    if versions() != expected:
+        raise ReinstateError(
+            f"A worker has {versions()}, and this machine has {expected}. Install the same "
+            "versions on both, so that their numbers agree."
+        )
+    return job(lambda _fraction: None)

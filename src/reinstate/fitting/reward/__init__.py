@@ -1,0 +1,1 @@
+"""Training the network by reward, to recall as much as it can."""

@@ -1,0 +1,151 @@
+"""`optimize`: pre-training and PPO, with checkpoints."""
+
+import dataclasses
+import hashlib
+import json
+import time
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from reinstate.data.files import PathLike
+from reinstate.data.synthetic import study_lists, with_recalls
+from reinstate.errors import ModelError, require_at_least
+from reinstate.fitting.journal import Journal, Piece
+from reinstate.fitting.problem import Progress
+from reinstate.fitting.record import Record, describe_model, versions
+from reinstate.fitting.reward.behaviour import headline, pooled_curves
+from reinstate.fitting.reward.loop import newborn, run_schedule
+from reinstate.fitting.reward.pool import WordsLike, word_pool
+from reinstate.fitting.reward.result import FOLDER, Optimization, load_optimization
+from reinstate.fitting.reward.schedule import Schedule, Stretch
+from reinstate.fitting.reward.settings import RewardTraining
+from reinstate.fitting.reward.task import Task
+from reinstate.fitting.supervised import inverse_for, roster_of
+from reinstate.models import Seq2Seq
+from reinstate.models.runtime import precision
+from reinstate.models.seq2seq.model import Roster, Weights
+
+AGENT = 1
+
+
+def optimize(
+    model: Seq2Seq,
+    training: RewardTraining = RewardTraining(),
+    *,
+    words: WordsLike = None,
+    out: PathLike | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Optimization:
+    """Train a network to recall as much of random lists as it can. It is free to repeat itself.
+
+    Args:
+        words: what lists are drawn from, or a file with a word a line. By default, the words of a
+            file of at most 5,000 vectors, and otherwise those of the example data.
+        out: a folder to save in as training goes. The same call resumes from it, or loads it.
+        progress: called now and then with the fraction done.
+    """
+    experiment = prepare(model, training, words, seed)
+    if out is None:
+        return experiment.train(None, progress)
+    if finished := experiment.finished_in(out):
+        return finished
+    result = experiment.train(experiment.journal_in(out, overwrite), progress)
+    result.save(out, overwrite=overwrite)
+    return result
+
+
+@dataclasses.dataclass(frozen=True)
+class Experiment:
+    """All that decides the outcome of `optimize`."""
+
+    model: Seq2Seq
+    training: RewardTraining
+    roster: Roster
+    seed: int
+
+    def with_options(self, **options: Any) -> "Experiment":
+        """The same, with other options for the network."""
+        model = Seq2Seq(**self.model.options | {"vectors": self.model.vectors} | options)
+        return dataclasses.replace(self, model=model)
+
+    @property
+    def run(self) -> Record:
+        """Two experiments are the same if this is."""
+        words, vectors = self.roster.words, self.model.scaled_vectors(self.roster.words)
+        return {
+            "model": describe_model(self.model),
+            "words": hashlib.sha256(json.dumps(words).encode() + vectors.tobytes()).hexdigest(),
+            "training": dataclasses.asdict(self.training),
+            "seed": self.seed,
+        }
+
+    def finished_in(self, folder: PathLike) -> Optimization | None:
+        """Its result, if the folder holds that."""
+        return load_optimization(folder) if FOLDER.holds(folder, self.run) else None
+
+    def journal_in(self, folder: PathLike, overwrite: bool) -> Journal:
+        """Its checkpoints in that folder."""
+        return FOLDER.journal(folder, self.run, overwrite=overwrite)
+
+    def train(self, journal: Journal | None, progress: Progress | None) -> Optimization:
+        """From the journal's last checkpoint to the end."""
+        model, training, roster, seed = self.model, self.training, self.roster, self.seed
+        started = time.perf_counter()
+        schedule = Schedule(training, len(roster.words), seed)
+        with precision(False):
+            vectors = jnp.asarray(model.scaled_vectors(roster.words))
+            task = Task(vectors, inverse_for(model, roster, seed), model.wiring, training)
+            agent = newborn(model, training, seed)
+            network, history, seen = run_schedule(
+                task, agent, schedule, journal or Journal(), progress
+            )
+        model = model.with_weights(Weights((network,), task.inverse, roster))
+        outcome = {"seconds": round(time.perf_counter() - started, 2), "versions": versions()}
+        return _tabulate(model, roster, pd.DataFrame(history), seen, self.run, outcome)
+
+
+def prepare(model: Seq2Seq, training: RewardTraining, words: WordsLike, seed: int) -> Experiment:
+    """The experiment that `optimize`'s arguments describe, checked."""
+    if not isinstance(model, Seq2Seq):
+        raise ModelError(f"optimize trains a network, such as Seq2Seq(), not {model!r:.60}.")
+    require_at_least(0, seed=seed)
+    roster = roster_of([AGENT], word_pool(words, model.vectors))
+    if len(roster.words) < training.length:
+        raise ModelError(
+            f"Lists of {training.length} need at least as many words, and the pool has "
+            f"{len(roster.words)}. Give more words, or a smaller length."
+        )
+    return Experiment(model, training, roster, seed).with_options(
+        allow_repeated_recalls=True,
+        individual=False,
+        subject_dimensions=0,
+        vectors=model.vectors.only(roster.words),
+    )
+
+
+def _tabulate(
+    model: Seq2Seq,
+    roster: Roster,
+    history: pd.DataFrame,
+    seen: dict[Stretch, Piece],
+    run: Record,
+    outcome: Record,
+) -> Optimization:
+    rows, curves, maps, pool = [], [], [], np.array(roster.words, dtype=object)
+    for stretch, piece in seen.items():
+        studied = study_lists(pool[piece["lists"]], np.full(len(piece["lists"]), AGENT), "lists")
+        recalls = with_recalls(studied, piece["events"][:, None], "the agent's", model.intrusions)
+        when = {"stage": stretch.stage, "step": stretch.end}
+        curve = pooled_curves(recalls)
+        rows.append(when | headline(recalls, curve) | {"reward": float(piece["reward"])})
+        curves.append(pd.DataFrame(when | dict(curve.items())))
+        output, position = np.indices(piece["attention"].shape).reshape(2, -1) + 1
+        weight = piece["attention"].ravel()
+        maps.append(pd.DataFrame(when | {"output": output, "position": position, "weight": weight}))
+    curve, attention = (pd.concat(tables, ignore_index=True) for tables in (curves, maps))
+    return Optimization(model, history, pd.DataFrame(rows), curve, attention, run, outcome, recalls)
