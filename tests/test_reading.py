@@ -119,7 +119,7 @@ def test_limits(tmp_path, monkeypatch):
         reinstate.read(long_table((words, [])))
     with pytest.raises(DataError, match="2000 recall rows"):
         reinstate.read(long_table(("a", "a" * 2001)))
-    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
     (tmp_path / "big.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 100))
     with pytest.raises(DataError, match="limit"):
         reinstate.read(tmp_path / "big.csv.gz")

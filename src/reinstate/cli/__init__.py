@@ -28,6 +28,7 @@ for _command in (
     commands.score,
     commands.simulate,
     commands.report,
+    commands.convert,
     studies.compare,
     paper.optimize,
     paper.reproduce,

@@ -1,5 +1,6 @@
 """The arguments that commands share, and what they turn into."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
     from reinstate.models import Model
 
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A long table as CSV, gzipped or not, or example:peers.")
+    str,
+    Argument(
+        metavar="DATA", help="A table, .mat or .h5 file, matrix or BIDS folder, or example:peers."
+    ),
 ]
 Where = Annotated[
     list[str] | None,
@@ -53,23 +57,31 @@ Unordered = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 ]
-Reading = Annotated[list[str] | None, Option("--read")]
+Reading = Annotated[
+    list[str] | None,
+    Option(
+        "--read",
+        metavar="NAME=VALUE",
+        help="How to read DATA, as in item=Word, length=10 or intrusions=88. Repeatable.",
+    ),
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that holds something else.")]
 
 
-def read_data(
-    source: str, where: list[str] | None, reading: list[str] | None = None
-) -> "RecallData":
+def read_data(source: str, where: list[str] | None, reading: list[str] | None) -> "RecallData":
     """The lists that DATA and `--where` name."""
     from reinstate.data import read
 
-    data = read(source)
+    # The summary below has what reading would log.
+    logging.getLogger("reinstate").setLevel(logging.ERROR)
+    data = read(source, **_pairs(reading or [], "--read"))
     if where:
         data = data.select(
             **{name: values.split(",") for name, values in _pairs(where, "--where").items()}
         )
-    note(f"{source}: {data.summary()}")
+    for line in f"{source}: {data.describe()}".split("\n"):
+        note(line)
     return data
 
 

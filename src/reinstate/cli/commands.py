@@ -18,6 +18,7 @@ def analyze(
         list[str] | None, Option(metavar="COLUMN", help="Split each subject's lists. Repeatable.")
     ] = None,
     where: arg.Where = None,
+    reading: arg.Reading = None,
     summary: Annotated[
         bool, Option("--summary", help="Print means over subjects, with 95% intervals.")
     ] = False,
@@ -32,7 +33,7 @@ def analyze(
 
     if measure not in MEASURES:
         raise ReinstateError(f"There is no measure {measure!r}. {suggest(measure, MEASURES)}")
-    curve = MEASURES[measure](arg.read_data(data, where), by=by)
+    curve = MEASURES[measure](arg.read_data(data, where, reading), by=by)
     if plot:
         from reinstate.report.curves import render_curve
 
@@ -45,6 +46,7 @@ def fit(
     model: arg.ModelName,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for fits.csv and report.html.")],
     where: arg.Where = None,
+    reading: arg.Reading = None,
     settings: arg.Settings = None,
     vectors: arg.Vectors = None,
     pooled: Annotated[bool, Option("--pooled", help="Fit one set of values to everyone.")] = False,
@@ -67,7 +69,7 @@ def fit(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Fit a model, and write a report."""
-    lists = arg.read_data(data, where)
+    lists = arg.read_data(data, where, reading)
 
     from reinstate.fitting.fitter import make_method
     from reinstate.fitting.folder import REPORT
@@ -107,6 +109,7 @@ def score(
     model: arg.ModelName,
     params: arg.Params,
     where: arg.Where = None,
+    reading: arg.Reading = None,
     settings: arg.Settings = None,
     vectors: arg.Vectors = None,
     per: Annotated[str, Option(metavar="ROW", help="event, list, subject or total.")] = "subject",
@@ -116,7 +119,10 @@ def score(
     seed: arg.Seed = 0,
 ) -> None:
     """Print the negative log-likelihood at given values, as CSV."""
-    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, vectors, params)
+    lists, chosen = (
+        arg.read_data(data, where, reading),
+        arg.build_model(model, settings, vectors, params),
+    )
     table = reinstate.score(
         chosen, lists, params, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
     )
@@ -131,6 +137,7 @@ def simulate(
     out: Annotated[Path, Option(metavar="FILE.csv", help="The long table to write.")],
     repeats: Annotated[int, Option(help="How many times each list is recalled.")] = 1,
     where: arg.Where = None,
+    reading: arg.Reading = None,
     settings: arg.Settings = None,
     vectors: arg.Vectors = None,
     seed: arg.Seed = 0,
@@ -138,7 +145,10 @@ def simulate(
 ) -> None:
     """Let a model study and recall the lists of a data set."""
     arg.keep_inputs(out, data, params)
-    lists, chosen = arg.read_data(data, where), arg.build_model(model, settings, vectors, params)
+    lists, chosen = (
+        arg.read_data(data, where, reading),
+        arg.build_model(model, settings, vectors, params),
+    )
     simulated = reinstate.simulate(chosen, lists, params, repeats=repeats, seed=seed)
     simulated.write(out, overwrite=overwrite)
     note(f"Wrote {out}: {simulated.summary()}")
@@ -151,6 +161,7 @@ def report(
         Path | None, Option(metavar="FILE.html", help="By default, report.html in that folder.")
     ] = None,
     where: arg.Where = None,
+    reading: arg.Reading = None,
     vectors: arg.Vectors = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
@@ -160,6 +171,22 @@ def report(
 
     out = out or folder / REPORT
     arg.keep_inputs(out, data)
-    saved, lists = reinstate.load(folder, vectors=vectors), arg.read_data(data, where)
+    saved, lists = reinstate.load(folder, vectors=vectors), arg.read_data(data, where, reading)
     reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
+    note(f"Wrote {out}")
+
+
+def convert(
+    data: arg.Data,
+    out: Annotated[
+        Path,
+        Option(metavar="FILE", help="The long table as .csv, .tsv or .parquet, or jaxcmr's .h5."),
+    ],
+    where: arg.Where = None,
+    reading: arg.Reading = None,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """Write data in another format."""
+    arg.keep_inputs(out, data, *(each.partition("=")[2] for each in reading or []))
+    arg.read_data(data, where, reading).write(out, overwrite=overwrite)
     note(f"Wrote {out}")

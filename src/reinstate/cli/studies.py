@@ -24,13 +24,14 @@ def compare(
         str | None, Option(metavar="COLUMN", help="Instead, hold out the lists where this is 1.")
     ] = None,
     where: arg.Where = None,
+    reading: arg.Reading = None,
     vectors: arg.Vectors = None,
     seed: arg.Seed = 0,
     no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Rank models on held-out lists, as CSV and a report."""
-    lists = arg.read_data(data, where)
+    lists = arg.read_data(data, where, reading)
 
     from reinstate.evaluation.comparison import FOLDER
     from reinstate.evaluation.heldout import describe_comparison

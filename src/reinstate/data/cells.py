@@ -20,11 +20,14 @@ INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x2060, 0xFEFF])
 NO_NUMBER = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A"}
 
 
-def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
+def map_distinct(
+    column: pd.Series, function: Callable[[Any], Any], dtype: Any = object
+) -> pd.Series:
     """Apply a function once to each distinct cell: a long table repeats few values many times."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    mapped = np.fromiter(map(function, distinct), dtype=object, count=len(distinct))
-    return pd.Series(mapped[codes], index=column.index, dtype=object)
+    mapped = np.fromiter(map(function, distinct.tolist()), dtype=object, count=len(distinct))
+    values = pd.Series(mapped, dtype=object).astype(dtype)
+    return pd.Series(values.array.take(codes), index=column.index, dtype=values.dtype)
 
 
 def text(cell: Any) -> str:
@@ -54,8 +57,8 @@ def label_key(cell: Any) -> str:
 
 def labels(column: pd.Series) -> pd.Series:
     """Ids, as integers if all of them are plain integers and as text otherwise."""
-    keys = map_distinct(column, label_key)
-    return keys.astype("int64" if all(map(PLAIN_INTEGER.fullmatch, keys.unique())) else "str")
+    plain = all(PLAIN_INTEGER.fullmatch(label_key(cell)) for cell in column.unique().tolist())
+    return map_distinct(column, label_key, "int64" if plain else "str")
 
 
 def numbers(column: pd.Series) -> pd.Series:
@@ -69,18 +72,17 @@ def numbers(column: pd.Series) -> pd.Series:
         except (TypeError, ValueError):
             return np.nan
 
-    return map_distinct(column, parse).astype(float)
+    return map_distinct(column, parse, float)
 
 
 def numbers_or_text(column: pd.Series) -> pd.Series:
     """Cells from a file: numbers if every filled cell is plainly one, and text otherwise."""
-    cells = map_distinct(column, str.strip)
-    distinct = set(cells.unique())
+    distinct = {cell.strip() for cell in column.unique().tolist()}
     if all(map(PLAIN_INTEGER.fullmatch, distinct)):
-        return labels(cells)
-    if all(map(PLAIN_NUMBER.fullmatch, distinct - NO_NUMBER)):
-        return numbers(cells)
-    return cells.where(cells != "").astype("str")
+        return labels(column)
+    if all(PLAIN_NUMBER.fullmatch(x) or DECIMAL_COMMA.fullmatch(x) for x in distinct - NO_NUMBER):
+        return numbers(column)
+    return map_distinct(column, lambda cell: cell.strip() or None, "str")
 
 
 def tidy_table(table: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:
@@ -94,5 +96,5 @@ def tidy_table(table: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.D
     table = table.set_axis(names, axis=1)
     blank = np.arange(len(table))
     for _, column in table.items():
-        blank = blank[map_distinct(column.iloc[blank], text) == ""]
+        blank = blank[map_distinct(column.iloc[blank], lambda cell: not text(cell), bool)]
     return table.iloc[np.delete(np.arange(len(table)), blank)] if len(blank) else table

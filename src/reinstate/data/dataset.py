@@ -1,6 +1,7 @@
 """The one data set type: a table at the edges, padded arrays inside."""
 
 import hashlib
+import html
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reinstate.data.cells import label_key, map_distinct, numbers
-from reinstate.data.delimited import write_csv
+from reinstate.data.cells import header_name, label_key, map_distinct, numbers
 from reinstate.data.files import PathLike
+from reinstate.data.oddities import odd_lists
 from reinstate.errors import DataError, abridge, suggest
 
 INTRUSION = -1
+# The word of an intrusion whose word was not recorded.
+UNIDENTIFIED = "?"
 LIST_KEYS = ("subject", "session", "list")
 EVENT_COLUMNS = ("trial_type", "position", "item")
 
@@ -31,6 +34,7 @@ class RecallData:
         recalls: (lists, longest recall + 1) item codes in recall order, padded with 0.
             Repeats are kept, and an intrusion is -1.
         source: where the data came from, for messages.
+        notes: what reading left out or had to assume.
     """
 
     presented: np.ndarray
@@ -39,6 +43,9 @@ class RecallData:
     _lists: pd.DataFrame
     # Called on demand: most simulated lists are analysed without ever becoming rows.
     _make_events: Callable[[], pd.DataFrame]
+    notes: tuple[str, ...] = ()
+    # The data that these lists were selected from, and which of its lists they are.
+    _selected_from: "tuple[RecallData, np.ndarray] | None" = None
 
     def __post_init__(self) -> None:
         self.presented.flags.writeable = self.recalls.flags.writeable = False
@@ -68,8 +75,11 @@ class RecallData:
         return self._events.copy(deep=False)
 
     def write(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the long table as CSV, gzipped if the name ends in `.gz`."""
-        write_csv(self._events, path, overwrite=overwrite)
+        """Write `.csv` or `.tsv` (gzipped if `.gz` follows), `.parquet`, or jaxcmr's `.h5`."""
+        # Imported here because the formats are built on this class.
+        from reinstate.data.write import write
+
+        write(self, path, overwrite=overwrite)
 
     @cached_property
     def _subjects(self) -> tuple[np.ndarray, pd.Index]:
@@ -135,6 +145,18 @@ class RecallData:
             f"{counted(errors['intrusions'], 'intrusion')})"
         )
 
+    def describe(self) -> str:
+        """The summary, then what reading left out, then the lists that are odd."""
+        lines = [self.summary(), *self.notes]
+        for oddity, which in odd_lists(self).items():
+            if len(rows := np.flatnonzero(which)):
+                names = "; ".join(map(self.describe_list, rows[:4])) + "; ..." * (len(rows) > 4)
+                lines.append(f"{counted(len(rows), 'list')} {oddity}: {names}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(f'{self.source}: {self.describe()}')}</pre>"
+
     def describe_list(self, index: int) -> str:
         """A list as its owner would name it: `subject 63, session 1, list 4`."""
         return describe_list(self._lists, index)
@@ -142,16 +164,40 @@ class RecallData:
     @cached_property
     def words(self) -> np.ndarray:
         """The studied words, shaped like `presented` and padded with empty text."""
-        studied = self._events.loc[self._events["trial_type"] == "study", "item"]
-        words = np.full(self.presented.shape, "", dtype=object)
-        words[self.presented > 0] = studied.to_numpy()
+        codes, spellings = self.word_codes
+        words = np.array([*spellings, ""], dtype=object)[codes]
         words.flags.writeable = False
         return words
+
+    @cached_property
+    def word_codes(self) -> tuple[np.ndarray, list[str]]:
+        """`words` as indices, with -1 for padding, and the spellings that they stand for."""
+        codes, spellings = pd.factorize(self._events["item"][self._is_study], sort=True)
+        return pad(codes.astype(np.int32) + 1, self.list_lengths) - 1, spellings.tolist()
+
+    @cached_property
+    def _is_study(self) -> np.ndarray:
+        counts = np.column_stack([self.list_lengths, np.count_nonzero(self.recalls, axis=1)])
+        return np.tile([True, False], len(self)).repeat(counts.ravel())
+
+    def study_grid(self, column: ArrayLike) -> np.ndarray:
+        """A column of the long table at its study rows, shaped like `presented`."""
+        return pad(np.asarray(column)[self._is_study], self.list_lengths)
+
+    def recall_grid(self, column: ArrayLike) -> np.ndarray:
+        """A column of the long table at its recall rows, shaped like `recalls`."""
+        responses = np.count_nonzero(self.recalls, axis=1)
+        return pad(np.asarray(column)[~self._is_study], responses, spare=1)
+
+    @property
+    def unselected(self) -> "tuple[RecallData, np.ndarray]":
+        """All the lists that were read, and the indices of these among them."""
+        return self._selected_from or (self, np.arange(len(self)))
 
     @property
     def vocabulary(self) -> list[str]:
         """Each spelling that was studied, once, in order."""
-        return sorted(set(self.words[self.presented > 0]))
+        return list(self.word_codes[1])
 
     def event_keys(self, events: np.ndarray, keep: np.ndarray) -> pd.DataFrame:
         """A row for each kept entry of (lists, outputs) event codes, 0 being the stop."""
@@ -171,20 +217,38 @@ class RecallData:
 
     def list_column(self, name: str) -> pd.Series:
         """Each list's value in a column that is the same throughout a list."""
-        if name in self._lists:
-            return self._lists[name]
-        if name in self._events:
+        if self.level(name) != "list":
             raise DataError(
                 f"{self.source}: the column {name!r} changes within a list, so it cannot select "
                 f"or group whole lists. These can: {abridge(self._lists, 15)}."
             )
-        raise DataError(f"{self.source} has no column {name!r}. {suggest(name, self._events)}")
+        return self._lists[self._spelling(name)]
+
+    def event_column(self, name: str) -> pd.Series:
+        """A column of the long table."""
+        return self._events[self._spelling(name)]
+
+    def level(self, name: str) -> str:
+        """Whether a column has a value a "list", else on "study" rows, else on "recall" rows."""
+        if self._spelling(name) in self._lists:
+            return "list"
+        return "study" if self.event_column(name)[self._is_study].notna().any() else "recall"
+
+    def _spelling(self, name: str) -> str:
+        """The table's own, which may differ from the user's in letter case and spaces."""
+        if name in self._lists or name in self._events:
+            return name
+        alike = [each for each in self._events.columns if header_name(each) == header_name(name)]
+        if len(alike) != 1:
+            raise DataError(f"{self.source} has no column {name!r}. {suggest(name, self._events)}")
+        return alike[0]
 
     def study_values(self, name: str) -> np.ndarray:
         """A numeric column's values on the study rows, shaped like `presented`."""
-        if name not in self._events:
-            self.list_column(name)
-        values = numbers(self._events.loc[self._events["trial_type"] == "study", name]).to_numpy()
+        if self.level(name) == "list":
+            values = numbers(self.list_column(name)).to_numpy().repeat(self.list_lengths)
+        else:
+            values = numbers(self.event_column(name)[self._is_study]).to_numpy()
         if len(missing := np.flatnonzero(~np.isfinite(values))):
             index = np.repeat(np.arange(len(self)), self.list_lengths)[missing[0]]
             raise DataError(
@@ -209,12 +273,15 @@ class RecallData:
             raise DataError(f"{self.source}: no list meets the selection. Loosen it.")
         responses = np.count_nonzero(self.recalls, axis=1)
         rows = np.repeat(keep, self.list_lengths + responses)
+        whole, among = self.unselected
         return RecallData(
             presented=self.presented[keep, : self.list_lengths[keep].max()],
             recalls=self.recalls[keep, : responses[keep].max() + 1],
             source=self.source,
             _lists=self._lists[keep].reset_index(drop=True),
             _make_events=lambda: self._events[rows].reset_index(drop=True),
+            notes=self.notes,
+            _selected_from=(whole, among[keep]),
         )
 
     def _matches(self, values: Mapping[str, Any]) -> np.ndarray:

@@ -13,10 +13,12 @@ import pandas as pd
 
 from reinstate.data.cells import header_name, map_distinct
 from reinstate.data.files import PathLike, is_gzipped, read_text, write_file
+from reinstate.data.options import how
 from reinstate.errors import DataError
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50
+MATRIX = re.compile(r'[-\d.,;"\s]+')
 
 # Spreadsheets run a cell that starts like this. A leading apostrophe keeps it text; text that
 # already has one gains another, so reading can always take exactly one away.
@@ -31,6 +33,12 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
     text = read_text(Path(path))
     if not text.strip():
         raise DataError(f"{path} is empty. Check that it was saved.")
+    if MATRIX.fullmatch(text[:1000]):
+        raise DataError(
+            f"{path} has numbers and no header. If they are recalled positions, give the list "
+            f"length with {how('length=N')}. If they are word ids, give the matrix of the study "
+            "lists with presented=FILE."
+        )
     above, delimiter, width = _find_header(text, expected)
     try:
         cells = pd.read_csv(
@@ -40,7 +48,7 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
             names=range(width + 1),
             index_col=False,
             skiprows=above,
-            dtype=object,
+            dtype="category",
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
@@ -54,29 +62,32 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
     if '"' in text:
         _refuse_swallowed_rows(path, cells, delimiter)
     header, rows = cells.iloc[0], cells.iloc[1:]
-    if len(overlong := rows.index[map_distinct(rows[width], str.strip) != ""]):
+    if len(overlong := rows.index[map_distinct(rows[width], str.strip, bool)]):
         raise DataError(
             f"{path}, row {overlong[0]}: there are more cells than the header has names. "
             f"Put quotes around any cell that contains {delimiter!r}."
         )
-    rows = rows.apply(map_distinct, function=_unescape).set_axis([*map(_unescape, header)], axis=1)
+    if "'" in text:
+        rows = rows.apply(map_distinct, function=_unescape, dtype="category")
+    rows = rows.set_axis([*map(_unescape, header)], axis=1)
     # A column with no name and no content is a delimiter at the end of each line.
     used = [bool(str(name).strip() or (cells != "").any()) for name, cells in rows.items()]
     return rows.iloc[:, np.flatnonzero(used)]
 
 
-def format_csv(table: pd.DataFrame) -> str:
+def format_csv(table: pd.DataFrame, delimiter: str = ",") -> str:
     """A table as CSV text whose words a spreadsheet will not run as formulas."""
     safe = table.copy(deep=False)
     for name, column in table.items():
         if not pd.api.types.is_numeric_dtype(column):
             safe[name] = map_distinct(column, _escape)
-    return safe.rename(columns=_escape).to_csv(index=False, lineterminator="\n")
+    return safe.rename(columns=_escape).to_csv(sep=delimiter, index=False, lineterminator="\n")
 
 
 def write_csv(table: pd.DataFrame, path: PathLike, *, overwrite: bool) -> None:
-    """Write a table as CSV, gzipped if the name ends in `.gz`."""
-    content = format_csv(table).encode()
+    """Write a table as CSV, or with tabs if the name has `.tsv`, gzipped if it ends in `.gz`."""
+    tabs = Path(path).name.lower().removesuffix(".gz").endswith(".tsv")
+    content = format_csv(table, "\t" if tabs else ",").encode()
     if is_gzipped(Path(path)):
         content = gzip.compress(content, compresslevel=6, mtime=0)
     write_file(path, content, overwrite=overwrite)
@@ -101,7 +112,9 @@ def _refuse_swallowed_rows(path: PathLike, cells: pd.DataFrame, delimiter: str) 
     def holds_a_row(cell: str) -> bool:
         return cell.count(delimiter) >= cells.shape[1] - 2 and len(cell.splitlines()) > 1
 
-    if len(rows := cells.index[cells.apply(map_distinct, function=holds_a_row).any(axis=1)]):
+    if len(
+        rows := cells.index[cells.apply(map_distinct, function=holds_a_row, dtype=bool).any(axis=1)]
+    ):
         raise DataError(
             f"{path}, row {rows[0]}: an unclosed quote runs on into the next rows. Close or "
             "remove it."

@@ -4,13 +4,15 @@ import gzip
 import os
 import threading
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from reinstate.errors import DataError, StorageError
 
 PathLike = str | os.PathLike[str]
 
-MAX_TEXT_BYTES = 2**31
+MAX_BYTES = 2**31
 
 
 def is_gzipped(path: Path) -> bool:
@@ -18,17 +20,35 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
+def require_small(path: Path, size: int) -> None:
+    """Refuse a file of more bytes than the limit."""
+    if size > MAX_BYTES:
+        raise DataError(
+            f"{path} holds more than the limit of {MAX_BYTES / 2**30:g} GiB. Split it, or "
+            "leave out what is not needed."
+        )
+
+
+@contextmanager
+def unreadable_as(path: Path, kind: str) -> Iterator[None]:
+    """Say that a file is not of this kind. Libraries raise all types of error for a bad one."""
+    try:
+        yield
+    except (DataError, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        raise DataError(
+            f"{path} cannot be read as {kind} ({error}). Check the path, the file and its ending."
+        ) from None
+
+
 def read_text(path: Path) -> str:
     """A UTF-8 file's text, gzipped or not."""
     try:
         with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
-            too_large = path.stat().st_size > MAX_TEXT_BYTES
-            content = b"" if too_large else file.read(MAX_TEXT_BYTES + 1)
-        if too_large or len(content) > MAX_TEXT_BYTES:
-            raise DataError(
-                f"{path} holds more than the limit of {MAX_TEXT_BYTES / 2**30:g} GiB of text. "
-                "Split it, or leave out what is not needed."
-            )
+            require_small(path, path.stat().st_size)
+            content = file.read(MAX_BYTES + 1)
+        require_small(path, len(content))
         # The CSV parser would cut a cell short at a NUL, which no text holds: make it an error.
         return content.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -11,15 +11,26 @@ from reinstate.data.dataset import (
     INTRUSION,
     LIST_KEYS,
     RecallData,
+    counted,
     describe_list,
     pad,
 )
+from reinstate.data.options import Reading, code_key, how
 from reinstate.errors import DataError, abridge
 
 COLUMNS = (*LIST_KEYS, *EVENT_COLUMNS)
 REQUIRED = tuple(name for name in COLUMNS if name != "session")
 MAX_LIST_LENGTH = 500
 MAX_RESPONSES = 2000
+MAX_ROWS = 50_000_000
+
+
+class _FaultyListsError(DataError):
+    """A fault that leaving out some lists would mend."""
+
+    def __init__(self, message: str, keys: pd.DataFrame) -> None:
+        super().__init__(f"{message} To leave out such lists, give {how('skip_faulty=true')}.")
+        self.fault, self.keys = message, keys
 
 
 @dataclass(frozen=True)
@@ -29,30 +40,64 @@ class _Rows:
     table: pd.DataFrame
     source: str
 
-    def refuse(self, bad: np.ndarray | pd.Series, problem: str, *, name_list: bool = True) -> None:
+    def refuse(
+        self,
+        bad: np.ndarray | pd.Series,
+        problem: str,
+        *,
+        name_list: bool = True,
+        skippable: bool = True,
+    ) -> None:
         """Raise for the first bad row. `problem` may quote its cells, as in `{item!r}`."""
         if not len(rows := np.flatnonzero(bad)):
             return
         first = int(rows[0])
         where = f" ({describe_list(self.table, first)})" if name_list else ""
         cells = {name: text(self.table[name].iloc[first]) for name in EVENT_COLUMNS}
-        also = f" Also at rows {abridge(self.table.index[rows[1:]])}." if len(rows) > 1 else ""
-        raise DataError(
-            f"{self.source}, row {self.table.index[first]}{where}: {problem.format(**cells)}{also}"
-        )
+        places = self.table.index[rows].unique()
+        also = f" Also at rows {abridge(places[1:])}." if len(places) > 1 else ""
+        message = f"{self.source}, row {places[0]}{where}: {problem.format(**cells)}{also}"
+        if not (name_list and skippable):
+            raise DataError(message)
+        raise _FaultyListsError(message, self.table.iloc[rows].filter(LIST_KEYS).drop_duplicates())
 
 
-def from_long_table(table: pd.DataFrame, source: str) -> RecallData:
+def require_few_rows(count: int, source: str) -> None:
+    """Refuse more events than the limit."""
+    if count > MAX_ROWS:
+        raise DataError(f"{source} is past the limit of {MAX_ROWS:,} events. Split it.")
+
+
+def from_long_table(table: pd.DataFrame, source: str, reading: Reading | None = None) -> RecallData:
     """Check a long table whose columns have their usual names, and index its lists."""
+    reading = reading or Reading()
+    require_few_rows(len(table), source)
     if missing := [name for name in REQUIRED if name not in table]:
         raise DataError(
             f"{source}: no column is named {' or '.join(map(repr, missing))}. A long table needs "
             f"{', '.join(REQUIRED)}; this one has {abridge(table.columns, 15) or 'none'}. "
-            "Rename or add columns."
+            f"Name yours with {how(f'{missing[0]}=COLUMN')}."
         )
     if table.empty:
         raise DataError(f"{source} has a header and no rows. Add study and recall rows.")
-    table = _typed(_Rows(table, source))
+    table = _with_phases(_Rows(_with_ids(_Rows(table, source)), source), reading)
+    while not table.empty:
+        try:
+            return _indexed(_typed(_Rows(table, source)), source)
+        except _FaultyListsError as error:
+            if not reading.skip_faulty:
+                raise DataError(str(error)) from None
+            faulty = pd.MultiIndex.from_frame(error.keys)
+            table = table[~pd.MultiIndex.from_frame(table[error.keys.columns]).isin(faulty)]
+            names = (describe_list(error.keys, row) for row in range(len(faulty)))
+            reading.notes.append(
+                f"Left out {counted(len(faulty), 'list')} ({'; '.join(names)}). The first fault: "
+                f"{error.fault.removeprefix(f'{source}, ')}"
+            )
+    raise DataError(f"{source} has no list left. {' '.join(reading.notes)}")
+
+
+def _indexed(table: pd.DataFrame, source: str) -> RecallData:
     keys = [key for key in LIST_KEYS if key in table]
     lists = table.groupby(keys).ngroup().to_numpy()
     studied = (table["trial_type"] == "study").to_numpy()
@@ -72,7 +117,7 @@ def from_long_table(table: pd.DataFrame, source: str) -> RecallData:
     )
 
 
-def _typed(rows: _Rows) -> pd.DataFrame:
+def _with_ids(rows: _Rows) -> pd.DataFrame:
     table = rows.table.copy(deep=False)
     for key in LIST_KEYS:
         if key in table:
@@ -87,19 +132,37 @@ def _typed(rows: _Rows) -> pd.DataFrame:
         "the same way throughout, and let two subjects' differ in more than case.",
         name_list=False,
     )
+    return table
 
-    table["trial_type"] = map_distinct(table["trial_type"], word_key).astype("str")
-    rows.refuse(
-        ~table["trial_type"].isin(["study", "recall"]),
-        "trial_type is {trial_type!r}, not 'study' or 'recall'. Rename or remove such rows.",
+
+def _with_phases(rows: _Rows, reading: Reading) -> pd.DataFrame:
+    phases = {phase: phase for phase in ("study", "recall")} | dict.fromkeys(reading.ignore, "")
+    phases |= dict.fromkeys(reading.study, "study") | dict.fromkeys(reading.recall, "recall")
+    phase = map_distinct(
+        rows.table["trial_type"], lambda cell: phases.get(code_key(cell), "?"), "str"
     )
+    rows.refuse(
+        phase == "?",
+        "trial_type is {trial_type!r}, not 'study' or 'recall'. Say what it is with "
+        f"{how('study=VALUE')}, recall=VALUE or ignore=VALUE.",
+        skippable=False,
+    )
+    table = rows.table.assign(trial_type=phase)
+    if not (ignored := (phase == "").to_numpy()).any():
+        return table
+    reading.notes.append(f"Left out {counted(int(ignored.sum()), 'row')} of the types to ignore.")
+    return table[~ignored]
+
+
+def _typed(rows: _Rows) -> pd.DataFrame:
+    table = rows.table.copy(deep=False)
     position = numbers(table["position"])
     rows.refuse(
         ~position.between(1, 2**31) | (position != position.round()),
         "position is {position!r}. Number study and recall events with whole numbers from 1.",
     )
     table["position"] = position.astype("int64")
-    table["item"] = map_distinct(table["item"], text).astype("str")
+    table["item"] = map_distinct(table["item"], text, "str")
     rows.refuse(
         table["item"] == "",
         "item is empty. Give the word, or any unstudied text for an unclear response. "
@@ -114,7 +177,11 @@ def _check_positions(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> Non
     new_phase = new_list | (studied != np.roll(studied, 1))
     number = np.arange(len(lists))
     rank = number - np.maximum.accumulate(number * new_phase) + 1
-    restarts = "" if "session" in rows.table else ", or add a session column if lists restart"
+    restarts = (
+        ""
+        if "session" in rows.table
+        else ", or if lists restart, name a session column (session=COLUMN)"
+    )
     rows.refuse(
         new_list & ~studied,
         "this list has recalls and no study rows. Add its study rows, or correct its ids.",
@@ -132,6 +199,7 @@ def _check_positions(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> Non
         rank == np.where(studied, MAX_LIST_LENGTH, MAX_RESPONSES) + 1,
         f"a list may have at most {MAX_LIST_LENGTH} study rows and {MAX_RESPONSES} recall rows. "
         "Check that the list column tells lists apart.",
+        skippable=False,
     )
 
 

@@ -1,41 +1,110 @@
 """The one way in for recall data."""
 
+import dataclasses
+import logging
 import os
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import numbers_or_text, tidy_table
-from reinstate.data.dataset import RecallData
-from reinstate.data.delimited import read_delimited
-from reinstate.data.files import PathLike
+from reinstate.data.cells import label_key, map_distinct, numbers, text
+from reinstate.data.dataset import UNIDENTIFIED, RecallData
+from reinstate.data.files import PathLike, read_text, require_small
+from reinstate.data.formats import bids, hdf5, matlab, plain, scored, tables
 from reinstate.data.long_table import COLUMNS, from_long_table
+from reinstate.data.options import CODE_OPTIONS, MATRIX_OPTIONS, TABLE_OPTIONS, Reading
 from reinstate.errors import DataError, suggest
 
-EXAMPLES = {"example:peers": "peers_notask.csv"}
+EXAMPLES = {"example:peers": "peers_notask.csv", "example:categories": "Morton2013.csv"}
+KNOWN = (*scored.COLUMNS, *bids.COLUMNS)
 
 DataLike = RecallData | pd.DataFrame | PathLike
 
+log = logging.getLogger("reinstate")
 
-def read(source: DataLike) -> RecallData:
-    """Read a long table from a CSV file (gzipped or not), a DataFrame or `example:peers`.
 
-    The table has one row an event, with the columns `subject`, `list`, `trial_type` (`study` or
-    `recall`), `position` and `item`, and `session` if list numbers restart. Others are kept.
+def read(source: DataLike | np.ndarray | Sequence[Sequence[Any]], **options: Any) -> RecallData:
+    """Read a file, a BIDS folder, a DataFrame, a matrix or `example:peers`.
+
+    The usual form is a table with one row an event, and the columns `subject`, `list`, `trial_type`
+    (`study` or `recall`), `position` and `item`, and `session` if list numbers restart. Whatever
+    is left out in reading is logged as a warning, and listed by `describe()`.
+
+    Args:
+        subject, session, list, trial_type, position, item: your name for that column.
+        study, recall, ignore: the values of `trial_type` that mean these, and those to leave out.
+        sheet, variable, experiment: which Excel sheet, MATLAB struct or BIDS task, of several.
+        length: for a matrix of serial positions, the list length, or one for each list.
+        presented: instead, the matrix of words or ids that were studied.
+        codes: beside `presented`, whether recalls are "words" or "positions".
+        subjects, sessions: for a matrix, a value for each list, or a file of them.
+        padding, intrusions, repeats: a matrix's codes for these. By default 0, -1 and none.
+        blank_lines: whether a text matrix's blank lines are "lists" with no recall, or to "skip".
+        pool: words whose ids count from 1, or a file with a word a line, for items that are ids.
+        skip_faulty: leave out lists whose rows contradict each other, and name them.
     """
+    reading = Reading.of(options)
     if isinstance(source, RecallData):
+        if reading.given:
+            raise DataError(f"These data have been read already. Leave out {reading.given[0]}.")
         return source
-    if isinstance(source, pd.DataFrame):
-        return from_long_table(tidy_table(source, COLUMNS, "DataFrame"), "DataFrame")
-    if not isinstance(source, str | os.PathLike):
-        raise DataError(f"Data must be a path, a DataFrame or RecallData, not {source!r:.60}.")
-    name = str(source)
-    path = _example_path(name) if name.startswith("example:") else Path(source).expanduser()
-    table = tidy_table(read_delimited(path, COLUMNS), COLUMNS, name)
-    for column in table.columns.difference(list(COLUMNS)):
-        table[column] = numbers_or_text(table[column])
-    return from_long_table(table, name)
+    table, name = _long_table(source, reading)
+    if reading.pool is not None and "item" in table:
+        table = table.assign(item=_named(table["item"], reading.pool, name))
+    data = from_long_table(table, name, reading)
+    for note in reading.notes:
+        log.warning("%s: %s", name, note)
+    return dataclasses.replace(data, notes=tuple(reading.notes))
+
+
+def _long_table(source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
+    is_path = isinstance(source, str | os.PathLike)
+    name = str(source) if is_path else type(source).__name__.replace("ndarray", "matrix")
+    if not is_path and not isinstance(source, pd.DataFrame | np.ndarray | list | tuple):
+        raise DataError(f"Data must be a path, a DataFrame or a matrix, not {source!r:.60}.")
+    path = _example_path(name) if name.startswith("example:") else Path(name).expanduser()
+    suffix = path.suffix.lower() if is_path else ""
+    if is_path and path.is_dir():
+        reading.allow(name, "a BIDS folder", *TABLE_OPTIONS, "experiment")
+        return bids.read_folder(path, reading), name
+    if is_path and path.is_file():
+        require_small(path, path.stat().st_size)
+    if suffix == ".mat":
+        reading.allow(name, "a MATLAB struct", *CODE_OPTIONS, "variable")
+        return matlab.read_matlab(path, reading), name
+    if suffix in hdf5.SUFFIXES:
+        reading.allow(name, "jaxcmr's HDF5", *CODE_OPTIONS)
+        return hdf5.read_hdf5(path, reading), name
+    if {*MATRIX_OPTIONS} & {*reading.given} or not (is_path or isinstance(source, pd.DataFrame)):
+        reading.allow(name, "a matrix", *MATRIX_OPTIONS)
+        return plain.read_plain(source, name, reading), name
+
+    reading.allow(name, "a table", *TABLE_OPTIONS, *["sheet"] * (suffix in tables.EXCEL))
+    if is_path:
+        table = tables.read_table(path, reading, KNOWN)
+    else:
+        table = tables.renamed(source, reading, (*COLUMNS, *KNOWN), name)
+    if bids.is_events(table):
+        return bids.from_events({path: table}, reading), name
+    return scored.from_scored(table, name) if scored.is_scored(table) else table, name
+
+
+def _named(items: pd.Series, pool: Any, source: str) -> pd.Series:
+    """Ids as the pool's words. What is no id, such as an unidentified intrusion, stays as it is."""
+    if isinstance(pool, str | os.PathLike):
+        pool = read_text(Path(pool).expanduser()).rstrip().splitlines()
+    words = {str(number): text(word) for number, word in enumerate(pool, 1)}
+    ids = map_distinct(items, label_key)
+    if len(unknown := ids[~ids.isin(words) & (ids != UNIDENTIFIED) & numbers(ids).notna()]):
+        raise DataError(
+            f"{source}, row {unknown.index[0]}: the pool has {len(words):,} words, and none has "
+            f"the id {unknown.iloc[0]}. Give the whole pool, or name that code as an intrusion."
+        )
+    return map_distinct(ids, lambda key: words.get(key, key))
 
 
 def _example_path(name: str) -> Path:

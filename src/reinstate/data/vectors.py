@@ -12,6 +12,7 @@ import numpy as np
 from reinstate.data import hub
 from reinstate.data.cells import word_key
 from reinstate.data.files import PathLike, read_text
+from reinstate.data.options import how
 from reinstate.errors import DataError, abridge
 
 RANDOM = "random"
@@ -43,6 +44,13 @@ class WordVectors:
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """(words, dimensions) vectors. Letter case does not matter."""
+        # A large file has vectors for numerals, which say nothing of the words that ids stand for.
+        numbered = len(words) and self.name != RANDOM and all(word.isdecimal() for word in words)
+        if numbered and not (self.words and all(word.isdecimal() for word in self.words)):
+            raise DataError(
+                f"The items are numbers, and {self.name} holds words. If they are ids, give their "
+                f"word pool with {how('pool=FILE')}."
+            )
         found = {word: self.find(word_key(word)) for word in words}
         if missing := [word for word, vector in found.items() if vector is None]:
             raise DataError(
