@@ -7,6 +7,11 @@ import numpy as np
 import pandas as pd
 
 import reinstate
+from reinstate.data.vectors import table_of_vectors
+
+WORDS = [f"w{number}" for number in range(9)]
+MATRIX = np.random.default_rng(0).normal(size=(9, 4)).astype("f4")
+VECTORS = table_of_vectors("made up", WORDS, MATRIX)
 
 PARAMS = {
     "encoding_drift_rate": 0.65,

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import reinstate
 
@@ -12,6 +12,8 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
+    # Most examples are seeds, which shrinking cannot simplify.
+    phases=[Phase.explicit, Phase.generate],
     max_examples=40,
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )

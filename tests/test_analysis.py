@@ -84,7 +84,13 @@ def test_stop_probability():
     assert stops["possible"].tolist() == [3, 2, 1, 1]
 
 
-@pytest.mark.parametrize("measure", MEASURES.values())
+@pytest.mark.parametrize(
+    "measure",
+    [
+        MEASURES[name]
+        for name in ("spc", "pfr", "pnr", "stop", "lag-crp", "lag-rank", "repeats", "intrusions")
+    ],
+)
 def test_by_equals_selecting(few, measure):
     grouped = measure(few, by="session").query("session == 2").drop(columns="session")
     pd.testing.assert_frame_equal(grouped.reset_index(drop=True), measure(few.select(session=2)))

@@ -5,18 +5,20 @@ from functools import cache
 import jax
 import numpy as np
 import pytest
-from builders import PARAMS, dataset, random_lists
+from builders import PARAMS, VECTORS, dataset, long_table, random_lists
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
 
 import reinstate
-from reinstate import CMR, PaperCMR
+from reinstate import CMR, CymrCMR, PaperCMR, SemanticCMR
 from reinstate.likelihood.events import prepare_events
 from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, log2
 from reinstate.likelihood.objective import make_engine
 from reinstate.models.cmr.context import ROOT_FLOOR
 
+FORMULAS = """learning_rate ~ signal; recall_drift_rate ~ signal + group; semantic_support ~ signal;
+    choice_sensitivity ~ group; stop_probability_scale ~ signal"""
 CASES = {
     "one item": {"lengths": [1, 1, 1]},
     "short": {"lengths": [1, 2, 3, 5, 16, 16]},
@@ -28,6 +30,18 @@ CASES = {
     "the paper's": {"lengths": [1, 2, 5, 16, 16], "model": PaperCMR},
     "softmax": {"lengths": [1, 4, 9], "options": {"choice": "softmax"}},
     "support ratio": {"lengths": [1, 4, 9], "lb": 1e-6, "options": {"stopping": "support-ratio"}},
+    "distraction": {"lengths": [1, 4, 9], "options": {"distraction": "pause", "delay": "group"}},
+    "similar to context": {
+        "lengths": [1, 4, 9],
+        "model": SemanticCMR,
+        "options": {"vectors": VECTORS, "stopping": "support-ratio"},
+    },
+    "similar to the item, with formulas": {
+        "lengths": [1, 4, 9, 9],
+        "model": SemanticCMR,
+        "options": {"vectors": VECTORS, "semantic_cue": "item", "formulas": FORMULAS},
+    },
+    "cymr's": {"lengths": [1, 4, 9], "model": CymrCMR},
     "order-free": {"lengths": [1, 3, 6, 9], "unordered": 30},
 }
 
@@ -36,7 +50,15 @@ CASES = {
 def engines(case):
     spec = dict(CASES[case])
     model, random = spec.pop("model", CMR)(**spec.pop("options", {})), np.random.default_rng(3)
-    data = dataset(*random_lists(random, spec.pop("lengths"), restudy=spec.pop("restudy", False)))
+    table = long_table(
+        *random_lists(random, spec.pop("lengths"), restudy=spec.pop("restudy", False))
+    )
+    data = reinstate.read(
+        table.assign(
+            signal=table.index % 5 / 4, group=table["list"] % 2, pause=(table["position"] == 2) / 2
+        )
+    )
+    model = model.for_data(data)
     events, groups = prepare_events(model, data, **spec), np.arange(len(data)) % 2
     kernel, general = (make_engine(model, data, events, groups, name) for name in ("auto", "jax"))
     assert (kernel.NAME, general.NAME) == ("kernel", "jax")
@@ -68,9 +90,8 @@ def test_values_and_gradients_match_the_general_path(case, edges, seed):
     assert np.isfinite(gradient[possible]).all()
     gradient[~possible] = true_gradient[~possible] = 0
     # ρ's slope in a drift rate is up to 1 / √(1 − β²), and magnifies both paths' rounding as much.
-    slack = np.where(["drift" in name for name in model.parameter_names], 1 - values**2, 1).clip(
-        ROOT_FLOOR
-    )
+    rates = [name.endswith("drift_rate") or name.startswith("B_") for name in model.parameter_names]
+    slack = np.where(rates, 1 - values**2, 1).clip(ROOT_FLOOR)
     tolerance = 1e-5 * (1 + np.abs(true_gradient)) + 1e-10 / np.sqrt(slack)
     np.testing.assert_array_less(np.abs(gradient - true_gradient), tolerance)
 
@@ -79,7 +100,7 @@ def test_values_and_gradients_match_the_general_path(case, edges, seed):
 def test_gradients_match_finite_differences(case):
     kernel, _ = engines(case)
     values = PARAMS | {"stop_probability_floor": 0.02, "stop_sensitivity": 1.5}
-    x = np.array([values[name] for name in kernel.model.parameter_names])
+    x = np.array([values.get(name, 0.4) for name in kernel.model.parameter_names])
     steps = 1e-6 * np.eye(len(x))
     nll, gradient = kernel(
         np.vstack([x + steps, x - steps, x]), np.zeros(2 * len(x) + 1, dtype=int), grad=True

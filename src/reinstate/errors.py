@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Real
 
 
 class ReinstateError(ValueError):
@@ -46,7 +47,7 @@ def abridge(values: Iterable[object], most: int = 5) -> str:
 def require_at_least(lowest: int, **values: int) -> None:
     """Refuse counts and seeds that are too small, by the name that the caller gave them."""
     for name, value in values.items():
-        if not (value >= lowest and value == int(value)):
+        if not (isinstance(value, Real) and value >= lowest and float(value).is_integer()):
             raise ReinstateError(
                 f"{name} must be a whole number of at least {lowest}, not {value}."
             )

@@ -1,6 +1,31 @@
-"""Curves of recall data, real or simulated alike."""
+"""Curves and scores of recall data, real or simulated alike."""
 
-from reinstate.analysis.curves import MEASURES, lag_crp, pfr, pnr, spc, stop_probability
+from reinstate.analysis.category import arc, category_crp, lbc
+from reinstate.analysis.curves import pfr, pnr, spc, stop_probability
+from reinstate.analysis.measures import MEASURES
+from reinstate.analysis.mistakes import intrusion_lag, intrusions, repeats
+from reinstate.analysis.semantic import distance_rank, semantic_crp
 from reinstate.analysis.summary import summarize
+from reinstate.analysis.temporal import compound_lag_crp, lag_crp, lag_rank
+from reinstate.analysis.timing import irt
 
-__all__ = ["MEASURES", "lag_crp", "pfr", "pnr", "spc", "stop_probability", "summarize"]
+__all__ = [
+    "MEASURES",
+    "arc",
+    "category_crp",
+    "compound_lag_crp",
+    "distance_rank",
+    "intrusion_lag",
+    "intrusions",
+    "irt",
+    "lag_crp",
+    "lag_rank",
+    "lbc",
+    "pfr",
+    "pnr",
+    "repeats",
+    "semantic_crp",
+    "spc",
+    "stop_probability",
+    "summarize",
+]

@@ -1,15 +1,14 @@
-"""The standard curves, by psifr's conventions.
+"""Curves over serial and output position, by psifr's conventions.
 
 Each gives one row for each subject, `by` group and bin, with `value = actual / possible`.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
-from reinstate.analysis.masking import choices, transitions
-from reinstate.analysis.tally import By, Tally
+from reinstate.analysis.groups import By
+from reinstate.analysis.masking import choices
+from reinstate.analysis.tally import Tally
 from reinstate.data.read import DataLike, read
 from reinstate.errors import require_at_least
 
@@ -22,7 +21,8 @@ def spc(data: DataLike, *, by: By = None) -> pd.DataFrame:
     recalled[lists[:, None], data.recalls.clip(0)] = True
     studied = data.presented > 0
     tally = Tally(data, by, position=serial + 1)
-    tally.add(lists, serial, recalled[lists[:, None], data.presented] & studied, studied)
+    actual = recalled[lists[:, None], data.presented] & studied
+    tally.count(tally.groups.of_items(lists), serial, actual, studied)
     return tally.table("spc")
 
 
@@ -36,11 +36,11 @@ def pnr(data: DataLike, *, by: By = None, outputs: int | None = None) -> pd.Data
     serial = np.arange(data.presented.shape[1])
     outputs = len(serial) if outputs is None else outputs
     require_at_least(1, outputs=outputs)
-    tally = Tally(data, by, output=np.arange(1, outputs + 1), position=serial + 1)
-    for step in choices(data):
-        early = step.output < outputs
-        bins = step.output[early, None] * len(serial) + serial
-        tally.add(step.lists[early], bins, step.item[early, None] == serial, step.available[early])
+    tally = Tally(data, by, output=np.arange(1, int(outputs) + 1), position=serial + 1)
+    for each in choices(data):
+        step = each.where(each.output < outputs)
+        bins = step.output[:, None] * len(serial) + serial
+        tally.count(tally.groups.of_choices(step), bins, step.chosen, step.available)
     return tally.table("pnr")
 
 
@@ -51,37 +51,16 @@ def pfr(data: DataLike, *, by: By = None) -> pd.DataFrame:
     return first
 
 
-def lag_crp(data: DataLike, *, by: By = None) -> pd.DataFrame:
-    """Conditional response probability: how often a possible transition of each `lag` is made.
-
-    Transitions to or from a repeat or an intrusion do not count.
-    """
-    data = read(data)
-    serial = np.arange(data.presented.shape[1])
-    tally = Tally(data, by, lag=np.arange(-serial[-1], serial[-1] + 1))
-    for step in transitions(data):
-        bins = serial - step.previous[:, None] + serial[-1]
-        tally.add(step.lists, bins, step.item[:, None] == serial, step.available)
-    return tally.table("lag-crp")
-
-
 def stop_probability(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """How often recall that reaches an output `position` stops there, counting correct recalls.
 
     Position 1 is stopping with no recall; position k + 1 is stopping after k.
     """
     data = read(data)
-    before = np.arange(data.presented.shape[1] + 1)
-    total = data.correct.sum(axis=1, keepdims=True)
-    tally = Tally(data, by, position=before + 1)
-    tally.add(np.arange(len(data)), before, total == before, total >= before)
+    tally = Tally(data, by, position=np.arange(data.presented.shape[1] + 1) + 1)
+    lists, total = np.arange(len(data)), data.correct.sum(axis=1)
+    tally.count(tally.groups.of_responses(lists, np.array(-1)), 0, total == 0, total >= 0)
+    for step in choices(data):
+        groups, so_far = tally.groups.of_responses(step.lists, step.response), step.output + 1
+        tally.count(groups, so_far, total[step.lists] == so_far, so_far > 0)
     return tally.table("stop")
-
-
-MEASURES: dict[str, Callable[..., pd.DataFrame]] = {
-    "spc": spc,
-    "pfr": pfr,
-    "pnr": pnr,
-    "lag-crp": lag_crp,
-    "stop": stop_probability,
-}

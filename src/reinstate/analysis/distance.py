@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reinstate.analysis.curves import MEASURES
+from reinstate.analysis.measures import MEASURES
 from reinstate.data import RecallData
 
 COMPARED = ("spc", "pfr", "lag-crp")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reinstate.analysis.tally import COUNTS
+from reinstate.analysis.tally import COUNTS, EXTRAS
 from reinstate.errors import DataError, ReinstateError
 
 
@@ -20,10 +20,12 @@ def summarize(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
         raise ReinstateError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
     if not {"subject", *COUNTS} <= set(curve):
         raise DataError("summarize takes subjects' curves, such as the result of spc(data).")
-    bins = [name for name in curve if name not in ("subject", *COUNTS)]
-    grouped = curve.groupby(bins, dropna=False)
+    bins = [name for name in curve if name not in ("subject", *COUNTS, *EXTRAS)]
+    grouped = curve.groupby(bins or np.zeros(len(curve)), dropna=False)
     mean, subjects = grouped["value"].mean(), grouped["value"].count()
     degrees = np.where(subjects > 1, subjects - 1, np.nan)
     margin = grouped["value"].sem() * stdtrit(degrees, (1 + level) / 2)
     summary = {"value": mean, "low": mean - margin, "high": mean + margin, "subjects": subjects}
-    return pd.DataFrame(summary).join(grouped[["actual", "possible"]].sum()).reset_index()
+    summary |= {name: grouped[name].sum() for name in ("actual", "possible")}
+    summary |= {name: grouped[name].mean() for name in ("per_list", "baseline") if name in curve}
+    return pd.DataFrame(summary).reset_index(drop=not bins)

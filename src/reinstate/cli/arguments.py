@@ -25,14 +25,13 @@ Where = Annotated[
     Option(metavar="COLUMN=A,B", help="Keep only lists with one of these values. Repeatable."),
 ]
 MODEL_HELP = (
-    "cmr, cmr-paper or seq2seq. Settings may follow, as in seq2seq:hidden=32,attention=false."
+    "cmr, cmr-paper, cmr-semantic, cmr-cymr, seq2seq or hybrid. Settings may follow, as in "
+    "seq2seq:hidden=32,attention=false."
 )
 ModelName = Annotated[str, Option("--model", metavar="NAME", help=MODEL_HELP)]
 Vectors = Annotated[
     str | None,
-    Option(
-        metavar="FILE", help="A network's word vectors: a text file, glove-50 or hub:OWNER/MODEL."
-    ),
+    Option(metavar="FILE", help="Word vectors: a text file, glove-50 or hub:OWNER/MODEL."),
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Settings = Annotated[
@@ -40,7 +39,8 @@ Settings = Annotated[
     Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Fix a parameter (0.5), bound it (0.2:0.9), or set an option (true). Repeatable.",
+        help="Fix a parameter (0.5), bound it (0.2:0.9) or set an option (true). Or let it "
+        "vary: 'NAME ~ COLUMN'. Repeatable.",
     ),
 ]
 Params = Annotated[
@@ -90,7 +90,7 @@ def build_model(
 ) -> "Model":
     """The model that `--model` and `--set` name. A saved fit's values bring its options along."""
     from reinstate.fitting import load, storage
-    from reinstate.models import Seq2Seq, make_model
+    from reinstate.models import make_model
     from reinstate.models.registry import MODELS
 
     name, _, inline = spec.partition(":")
@@ -101,14 +101,17 @@ def build_model(
         raise ReinstateError(
             f"{params} is from a fit of {saved.get('name')}. Give that as --model."
         )
-    if MODELS.get(name) is not Seq2Seq:
+    if not hasattr(MODELS.get(name), "vectors"):
         model = make_model(name, **saved.get("options", {}) | given)
     elif folder is None:
         model = make_model(name, **{"vectors": vectors} | given)
-    elif given:
-        raise ReinstateError("A trained network keeps the settings of its fit. Leave out --set.")
     else:
         model = load(folder, vectors=vectors).model
+        if given and not model.parameters:
+            raise ReinstateError(
+                "A trained network keeps the settings of its fit. Leave out --set."
+            )
+        model = model.replace(**given) if given else model
     if not repr(model).endswith("()"):
         note(f"Model: {model!r}")
     return model
@@ -121,7 +124,10 @@ def keep_inputs(out: Path, *inputs: str | Path) -> None:
 
 
 def parse_settings(given: list[str]) -> dict[str, Any]:
-    """What `NAME=VALUE` arguments say."""
+    """What `NAME=VALUE` arguments say. One like `NAME ~ COLUMN` is a formula."""
+    formulas = [each for each in given if "~" in each and "=" not in each]
+    given = [each for each in given if each not in formulas]
+    given += [f"formulas={'; '.join(formulas)}"] * bool(formulas)
     return {name: _setting(text) for name, text in _pairs(given, "A setting").items()}
 
 

@@ -1,5 +1,6 @@
 """One function a command."""
 
+from inspect import signature
 from pathlib import Path
 from typing import Annotated
 
@@ -13,12 +14,25 @@ from reinstate.errors import ReinstateError, suggest
 
 def analyze(
     data: arg.Data,
-    measure: Annotated[str, Option(metavar="NAME", help="spc, pfr, pnr, lag-crp or stop.")],
+    measure: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="spc, pfr, pnr, stop, lag-crp, compound-lag-crp, lag-rank, semantic-crp, "
+            "distance-rank, category-crp, arc, lbc, repeats, intrusions, intrusion-lag or irt.",
+        ),
+    ],
     by: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Split each subject's lists. Repeatable.")
+        list[str] | None, Option(metavar="COLUMN", help="Split by this column. Repeatable.")
     ] = None,
     where: arg.Where = None,
     reading: arg.Reading = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="As in category=task or permutations=100."),
+    ] = None,
+    vectors: arg.Vectors = None,
+    seed: arg.Seed = 0,
     summary: Annotated[
         bool, Option("--summary", help="Print means over subjects, with 95% intervals.")
     ] = False,
@@ -27,13 +41,20 @@ def analyze(
     ] = None,
     overwrite: arg.Overwrite = False,
 ) -> None:
-    """Print each subject's curve as CSV."""
+    """Print each subject's curve or score as CSV."""
     from reinstate.analysis import MEASURES
     from reinstate.data.files import write_file
 
     if measure not in MEASURES:
         raise ReinstateError(f"There is no measure {measure!r}. {suggest(measure, MEASURES)}")
-    curve = MEASURES[measure](arg.read_data(data, where, reading), by=by)
+    taken = [name for name in signature(MEASURES[measure]).parameters if name != "data"]
+    given = arg.parse_settings(settings or [])
+    if unknown := [name for name in given if name not in taken]:
+        raise ReinstateError(
+            f"{measure} has no setting {unknown[0]!r}. {suggest(unknown[0], taken)}"
+        )
+    flags = {k: v for k, v in {"by": by, "vectors": vectors, "seed": seed}.items() if k in taken}
+    curve = MEASURES[measure](arg.read_data(data, where, reading), **flags | given)
     if plot:
         from reinstate.report.curves import render_curve
 
@@ -76,7 +97,7 @@ def fit(
     from reinstate.fitting.record import describe_run
     from reinstate.fitting.storage import FITS, FOLDER
 
-    chosen = arg.build_model(model, settings, vectors)
+    chosen = arg.build_model(model, settings, vectors).for_data(lists)
     limits = {"starts": starts, "steps": steps}
     search = make_method(chosen, method, **{key: n for key, n in limits.items() if n is not None})
     run = describe_run(chosen, lists, pooled, exclude, lb, unordered, search, seed)

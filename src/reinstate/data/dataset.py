@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reinstate.data.cells import header_name, label_key, map_distinct, numbers
+from reinstate.data.cells import header_name, label_key, map_distinct, numbers, word_key
 from reinstate.data.files import PathLike
 from reinstate.data.oddities import odd_lists
 from reinstate.errors import DataError, abridge, suggest
@@ -245,17 +245,28 @@ class RecallData:
 
     def study_values(self, name: str) -> np.ndarray:
         """A numeric column's values on the study rows, shaped like `presented`."""
+        values = numbers(self._on_study_rows(name)).to_numpy()
+        self._require_studied(np.isfinite(values), "number", name)
+        return pad(values, self.list_lengths)
+
+    def study_categories(self, name: str) -> np.ndarray:
+        """A column's values on the study rows as codes from 1, shaped like `presented`."""
+        codes = pd.factorize(map_distinct(self._on_study_rows(name), word_key).replace("", None))[0]
+        self._require_studied(codes >= 0, "value", name)
+        return pad(codes + 1, self.list_lengths)
+
+    def _on_study_rows(self, name: str) -> pd.Series:
         if self.level(name) == "list":
-            values = numbers(self.list_column(name)).to_numpy().repeat(self.list_lengths)
-        else:
-            values = numbers(self.event_column(name)[self._is_study]).to_numpy()
-        if len(missing := np.flatnonzero(~np.isfinite(values))):
-            index = np.repeat(np.arange(len(self)), self.list_lengths)[missing[0]]
+            return self.list_column(name).repeat(self.list_lengths)
+        return self.event_column(name)[self._is_study]
+
+    def _require_studied(self, known: np.ndarray, what: str, name: str) -> None:
+        if not known.all():
+            index = np.repeat(np.arange(len(self)), self.list_lengths)[known.argmin()]
             raise DataError(
-                f"{self.source}, {self.describe_list(index)}: a study row has no number in the "
+                f"{self.source}, {self.describe_list(index)}: a study row has no {what} in the "
                 f"column {name!r}. Fill it in, or leave that list out."
             )
-        return pad(values, self.list_lengths)
 
     def select(self, trial_mask: ArrayLike | None = None, /, **values: Any) -> "RecallData":
         """The lists where `trial_mask` is true and each named column has a given value.

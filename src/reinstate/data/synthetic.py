@@ -1,6 +1,6 @@
 """Data sets whose study lists are real and whose recalls were generated."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,11 +25,16 @@ def study_lists(words: np.ndarray, subjects: np.ndarray, source: str) -> RecallD
 
 
 def with_recalls(
-    data: RecallData, recalls: np.ndarray, source: str, intrusions: Sequence[str] = ()
+    data: RecallData,
+    recalls: np.ndarray,
+    source: str,
+    intrusions: Sequence[str] = (),
+    given: Mapping[str, np.ndarray] | None = None,
 ) -> RecallData:
     """The lists of `data` with other recalls, given as (lists, repeats, outputs) item codes.
 
     Codes past the longest list's length stand for the words in `intrusions`, in order.
+    `given` has (lists, outputs) values of columns for the recall rows.
     With several repeats, each subject's lists are numbered afresh so that they stay distinct,
     and `source_list` and `repetition` say where each came from.
     """
@@ -69,6 +74,10 @@ def with_recalls(
             # What was measured at study, such as a response time, says nothing of a recall.
             of_list = lists[name].array.take(row) if name in lists else np.nan
             table[name] = table[name].where(studied, of_list)
+        for name, values in (given or {}).items():
+            at_output = values[origin[row], (column - width).clip(0)]
+            spelt = data.event_column(name).name
+            table[spelt] = table[spelt].where(studied, at_output)
         if repeats > 1:
             for name in ("list", "source_list", "repetition"):
                 table[name] = lists[name].array.take(row)

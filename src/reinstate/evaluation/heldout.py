@@ -13,7 +13,7 @@ from reinstate.evaluation.folds import NEVER, assign_folds
 from reinstate.fitting import Fit, fit
 from reinstate.fitting.fitter import Method, make_method
 from reinstate.fitting.problem import Progress, part_of
-from reinstate.fitting.record import Record, describe_model, provenance
+from reinstate.fitting.record import Record, describe_inputs, describe_model, provenance
 from reinstate.likelihood.events import removed_responses
 from reinstate.models import CMR, Model, Seq2Seq
 from reinstate.models.protocol import require_model
@@ -35,9 +35,11 @@ def describe_comparison(
 ) -> Record:
     """All that was asked for. Two comparisons are the same if this is."""
     fold, scheme = assign_folds(data, folds, test_column, seed)
+    labelled = _labelled(models, data)
     return {
-        "models": {label: describe_model(model) for label, model in _labelled(models).items()},
+        "models": {label: describe_model(model) for label, model in labelled.items()},
         "data": data.fingerprint(),
+        **describe_inputs(labelled.values(), data),
         "held_out": scheme,
         "held_out_lists": int((fold != NEVER).sum()),
         "seed": seed,
@@ -63,7 +65,8 @@ def compare(
         seed: for the folds and the fits.
         progress: called now and then with the fraction done.
     """
-    data, labelled = read(data), _labelled(models)
+    data = read(data)
+    labelled = _labelled(models, data)
     repeats = _same_events(labelled)
     fold, _ = assign_folds(data, folds, test_column, seed)
     labelled[CHANCE] = chance_model(repeats)
@@ -98,7 +101,7 @@ def compare(
     )
 
 
-def _labelled(models: Models) -> dict[str, Model]:
+def _labelled(models: Models, data: RecallData) -> dict[str, Model]:
     given = list(
         models.values()
         if isinstance(models, Mapping)
@@ -114,7 +117,7 @@ def _labelled(models: Models) -> dict[str, Model]:
             f"Models need labels that differ from each other and from {CHANCE!r}, not {labels}. "
             "In Python, give a mapping from labels to models."
         )
-    return dict(zip(map(str, labels), given, strict=True))
+    return {str(label): each.for_data(data) for label, each in zip(labels, given, strict=True)}
 
 
 def _same_events(models: dict[str, Model]) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reinstate.data import RecallData
-from reinstate.data.read import DataLike, read
+from reinstate.data.read import DataLike
 from reinstate.errors import ModelError, ReinstateError, abridge, suggest
 from reinstate.fitting.curves import CurveFit
 from reinstate.fitting.estimation import estimate
@@ -24,7 +24,7 @@ from reinstate.likelihood.masks import MaskLike, resolve_masks
 from reinstate.likelihood.objective import EngineName
 from reinstate.likelihood.scoring import score_lists
 from reinstate.models import Model, Seq2Seq
-from reinstate.models.protocol import require_model
+from reinstate.models.protocol import paired
 from reinstate.models.values import POOLED
 
 Method = MultiStart | DifferentialEvolution | CurveFit | Training
@@ -72,8 +72,8 @@ def fit(
         progress: called now and then with the fraction done.
     """
     started = time.perf_counter()
-    require_model(model)
-    data = read(data) if trial_mask is None else read(data).select(trial_mask)
+    model, data = paired(model, data)
+    data = data if trial_mask is None else data.select(trial_mask)
     method = make_method(model, method)
     _refuse_mismatches(method, pooled, bool(resolve_masks(mask)), lb, unordered)
     progress = progress or (lambda _fraction: None)
@@ -102,6 +102,7 @@ def fit(
         run=describe_run(model, data, pooled, mask, lb, unordered, method, seed),
         outcome=describe_outcome(model, data, found.engine, time.perf_counter() - started),
         masks=resolve_masks(mask),
+        words=tuple(data.vocabulary) if "vectors" in model.options else (),
     )
 
 

@@ -1,11 +1,14 @@
 """Plain descriptions of a fit, for `run.json` and the report."""
 
 import dataclasses
+import hashlib
 import json
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
+import jax
 import numpy as np
 
 from reinstate.data import RecallData
@@ -29,6 +32,14 @@ def describe_model(model: Model) -> Record:
     )
 
 
+def describe_inputs(models: Iterable[Model], data: RecallData) -> Record:
+    """A hash of what the models take from the data besides lists and recalls, if anything."""
+    digest, arrays = hashlib.sha256(), jax.tree.leaves([each.inputs(data) for each in models])
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array))
+    return {"inputs": digest.hexdigest()} if arrays else {}
+
+
 def describe_run(
     model: Model,
     data: RecallData,
@@ -46,6 +57,7 @@ def describe_run(
         {
             "model": describe_model(model),
             "data": data.fingerprint(),
+            **describe_inputs([model], data),
             "pooled": bool(pooled),
             "masks": [mask_name(each) for each in resolve_masks(mask)],
             "lb": lb,

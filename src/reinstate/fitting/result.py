@@ -18,8 +18,7 @@ from reinstate.fitting.folder import RUN
 from reinstate.fitting.record import Record, describe_model
 from reinstate.likelihood import score
 from reinstate.likelihood.masks import MASKS, Mask
-from reinstate.models import Model, Seq2Seq, make_model
-from reinstate.models.registry import MODELS
+from reinstate.models import Model, make_model
 from reinstate.simulation import Trace, simulate, trace
 
 
@@ -35,6 +34,7 @@ class Fit:
         run: what was asked for.
         outcome: the data's size, the responses removed, the time taken and the versions used.
         masks: the masks fitted with, or None if they were a user's own and the fit was reloaded.
+        words: the words of the lists fitted, if the model has vectors for them.
     """
 
     model: Model
@@ -43,6 +43,7 @@ class Fit:
     run: Record
     outcome: Record
     masks: tuple[Mask, ...] | None
+    words: tuple[str, ...] = ()
 
     def summary(self) -> str:
         """The result, in a line."""
@@ -98,8 +99,8 @@ class Fit:
             storage.FITS: format_csv(self.table),
             storage.DIAGNOSTICS: format_csv(self.diagnostics),
         }
-        if isinstance(self.model, Seq2Seq):
-            files[storage.WEIGHTS] = weights.serialise(self.model)
+        if self.words:
+            files[storage.WEIGHTS] = weights.serialise(self.model, self.words)
         storage.FOLDER.write(folder, self.run, self.outcome, files, overwrite=overwrite)
 
 
@@ -108,14 +109,16 @@ def load(folder: PathLike, *, model: Model | None = None, vectors: VectorsLike =
 
     Args:
         model: a user's own model, since files hold no code.
-        vectors: a network's word vectors again, if it is to meet words that it was not trained on.
+        vectors: the word vectors again, if the model is to meet words that it was not fitted to.
     """
     record = storage.FOLDER.read(folder)
     try:
         run, outcome = record["run"], record["outcome"]
         saved, masks = run["model"], [MASKS.get(name) for name in run["masks"]]
-        if saved["built_in"] and MODELS.get(saved["name"]) is Seq2Seq:
-            model = weights.restore(Path(folder) / storage.WEIGHTS, saved["options"], vectors)
+        words: tuple[str, ...] = ()
+        if saved["built_in"] and "vectors" in saved["options"]:
+            model, roster = weights.restore(Path(folder) / storage.WEIGHTS, saved, vectors)
+            words = roster.words
         elif saved["built_in"] and model is None:
             model = make_model(saved["name"], **saved["options"], **saved["bounds"])
         elif model is None or describe_model(model) != saved:
@@ -127,4 +130,6 @@ def load(folder: PathLike, *, model: Model | None = None, vectors: VectorsLike =
         raise StorageError(f"{folder}: {RUN} is damaged ({error!r}). Fit again.") from None
     table, diagnostics = storage.read_tables(folder, model.parameter_names)
     known = tuple(mask for mask in masks if mask is not None)
-    return Fit(model, table, diagnostics, run, outcome, known if len(known) == len(masks) else None)
+    return Fit(
+        model, table, diagnostics, run, outcome, known if len(known) == len(masks) else None, words
+    )

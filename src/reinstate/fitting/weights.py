@@ -1,7 +1,8 @@
-"""A trained network's file: safetensors, with its subjects and words in the header."""
+"""A model's word vectors and weights as safetensors, with its subjects and words in the header."""
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from safetensors.numpy import save
 
 from reinstate.data.vectors import RANDOM, VectorsLike, read_vectors, table_of_vectors
 from reinstate.errors import StorageError
-from reinstate.models import Seq2Seq
+from reinstate.fitting.record import Record
+from reinstate.models import Seq2Seq, make_model
 from reinstate.models.seq2seq.inverse import WIDTH, InverseEmbedding
 from reinstate.models.seq2seq.model import Roster, Weights
 from reinstate.models.seq2seq.network import Network
@@ -21,18 +23,21 @@ from reinstate.models.seq2seq.network import Network
 WORD_VECTORS = "word_vectors"
 
 
-def serialise(model: Seq2Seq) -> bytes:
-    """The weights, and the vectors of the words trained on, so that the file stands alone."""
-    roster = model.trained.roster
-    tensors = {name: np.asarray(array) for name, array in _named(model.trained).items()}
+def serialise(model: Any, words: Sequence[str] = ()) -> bytes:
+    """Any weights, and the vectors of the words fitted, so that the file stands alone."""
+    roster, tensors = Roster((), tuple(words)), {}
+    if isinstance(model, Seq2Seq):
+        roster = model.trained.roster
+        tensors = {name: np.asarray(array) for name, array in _named(model.trained).items()}
     tensors[WORD_VECTORS] = model.vectors.lookup(roster.words)
     return save(
         tensors, {"roster": json.dumps({"subjects": roster.subjects, "words": roster.words})}
     )
 
 
-def restore(path: Path, options: dict[str, Any], vectors: VectorsLike) -> Seq2Seq:
-    """The trained model. `vectors` is needed only for words that it was not trained on."""
+def restore(path: Path, saved_model: Record, vectors: VectorsLike) -> tuple[Any, Roster]:
+    """The model that a run describes. `vectors` is needed only for words that were not fitted."""
+    options = saved_model["options"]
     try:
         with safe_open(path, framework="numpy") as file:
             listed = json.loads(file.metadata()["roster"])
@@ -45,17 +50,19 @@ def restore(path: Path, options: dict[str, Any], vectors: VectorsLike) -> Seq2Se
         given = read_vectors(vectors)
         if not np.array_equal(given.lookup(roster.words), tensors[WORD_VECTORS]):
             raise StorageError(
-                f"{path} was trained with the vectors {saved.name}, and {given.name} differs from "
+                f"{path} was fitted with the vectors {saved.name}, and {given.name} differs from "
                 "them. Give the same vectors, or none."
             )
         saved = dataclasses.replace(given, name=saved.name)
-    model = Seq2Seq(**options | {"vectors": saved})
+    model = make_model(saved_model["name"], **options | {"vectors": saved}, **saved_model["bounds"])
+    if not isinstance(model, Seq2Seq):
+        return model, roster
     outline = jax.eval_shape(lambda: _outline(model, roster))
     expected = _named(outline)
     if any(name not in tensors or tensors[name].shape != expected[name].shape for name in expected):
         raise StorageError(f"{path} does not match the model in run.json. Restore both.")
     arrays = [jnp.asarray(tensors[name]) for name in expected]
-    return model.with_weights(jax.tree.unflatten(jax.tree.structure(outline), arrays))
+    return model.with_weights(jax.tree.unflatten(jax.tree.structure(outline), arrays)), roster
 
 
 def _outline(model: Seq2Seq, roster: Roster) -> Weights:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reinstate.data import RecallData
-from reinstate.data.read import DataLike, read
+from reinstate.data.read import DataLike
 from reinstate.errors import ModelError, ReinstateError, suggest
 from reinstate.likelihood.engine import Engine
 from reinstate.likelihood.events import Events, prepare_events
@@ -14,7 +14,7 @@ from reinstate.likelihood.general import GeneralEngine
 from reinstate.likelihood.masks import MaskLike
 from reinstate.likelihood.scoring import score_lists
 from reinstate.models import CMR, Model
-from reinstate.models.protocol import require_model
+from reinstate.models.protocol import paired
 
 EngineName = Literal["auto", "jax"]
 
@@ -27,6 +27,9 @@ def make_engine(
         raise ReinstateError(f"There is no engine {engine!r}. {suggest(engine, ['auto', 'jax'])}")
     # A subclass that studies in its own way may recall in its own way too.
     if engine == "jax" or not isinstance(model, CMR) or type(model).study is not CMR.study:
+        return GeneralEngine(model, data, events, groups)
+    # With sources few lists share a study phase, so a kernel for recall would gain little.
+    if model.source:
         return GeneralEngine(model, data, events, groups)
     # Imported here so that scoring and simulating do not wait for Numba.
     from reinstate.likelihood.fast import KernelEngine
@@ -56,8 +59,7 @@ class Objective:
         seed: int = 0,
         engine: EngineName = "auto",
     ) -> None:
-        require_model(model)
-        self._data = read(data)
+        model, self._data = paired(model, data)
         events = prepare_events(model, self._data, mask, lb, unordered, seed)
         everyone = np.zeros(len(self._data), dtype=int)
         self._engine = make_engine(model, self._data, events, everyone, engine)

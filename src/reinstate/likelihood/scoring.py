@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data import RecallData
-from reinstate.data.read import DataLike, read
+from reinstate.data.read import DataLike
 from reinstate.errors import ImpossibleEventError, ModelError, ReinstateError, suggest
 from reinstate.likelihood.events import Events, prepare_events, removed_responses
 from reinstate.likelihood.general import EventProbabilities, list_nll
 from reinstate.likelihood.masks import MaskLike
 from reinstate.models import Model
+from reinstate.models.protocol import paired
 from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count
 from reinstate.models.values import ParamsLike, values_by_subject
 
@@ -46,7 +47,7 @@ def score(
         raise ReinstateError(f"A score cannot be per {per!r}. {suggest(per, LEVELS)}")
     if unordered and per == "event":
         raise ModelError("The order-free likelihood has no single events. Score it per list.")
-    data = read(data)
+    model, data = paired(model, data)
     values = values_by_subject(model, params, data.subjects)
     events = prepare_events(model, data, mask, lb, unordered, seed)
     probabilities, nll = score_lists(model, data, events, values)

@@ -1,6 +1,6 @@
 """The model protocol, and the models that follow it."""
 
-from reinstate.models.cmr import CMR, PaperCMR
+from reinstate.models.cmr import CMR, CymrCMR, PaperCMR, SemanticCMR
 from reinstate.models.parameters import Parameter
 from reinstate.models.protocol import Model, State, StudyList, outcomes
 from reinstate.models.registry import make_model
@@ -8,9 +8,11 @@ from reinstate.models.seq2seq import Seq2Seq, attend
 
 __all__ = [
     "CMR",
+    "CymrCMR",
     "Model",
     "PaperCMR",
     "Parameter",
+    "SemanticCMR",
     "Seq2Seq",
     "State",
     "StudyList",

@@ -11,9 +11,11 @@ from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from reinstate.data import RecallData
+from reinstate.data import RecallData, WordVectors
+from reinstate.data.read import DataLike, read
 from reinstate.errors import ModelError, suggest
 from reinstate.models.parameters import Parameter, checked_option
 
@@ -101,6 +103,23 @@ class Model(eqx.Module):
         """
         return None
 
+    def inputs(self, data: RecallData) -> Any:
+        """Arrays that differ if the columns or vectors that it uses do. It need not be fitted."""
+        return self.features(data)
+
+    def for_data(self, data: RecallData) -> Self:
+        """The model with whatever the data decide, such as a parameter for each condition."""
+        return self
+
+    def given_at_recall(self, data: RecallData, outputs: int) -> dict[str, np.ndarray]:
+        """Columns of recall rows that it depends on, as (lists, outputs). Simulations keep them."""
+        return {}
+
+    def replace(self, **settings: Any) -> Self:
+        """The same model with some settings changed, and not trained."""
+        options = {name: getattr(self, name) for name in self._option_fields()}
+        return type(self)(**options | self._narrowed() | settings)
+
     def by_subject(self, data: RecallData) -> Sequence["Model"] | None:
         """A model for each subject of the data, if they differ in more than parameter values."""
         return None
@@ -136,20 +155,23 @@ class Model(eqx.Module):
 
     @property
     def options(self) -> dict[str, Any]:
-        """The settings that are not parameters."""
-        return {name: getattr(self, name) for name in self._option_fields()}
+        """The settings that are not parameters, without those that are None."""
+        values = ((name, getattr(self, name)) for name in self._option_fields())
+        return {k: v.name if isinstance(v, WordVectors) else v for k, v in values if v is not None}
 
     def _option_fields(self) -> dict[str, dataclasses.Field]:
         fields = dataclasses.fields(self)
         return {field.name: field for field in fields if field.init and field.name != "parameters"}
 
-    def __repr__(self) -> str:
-        fields = self._option_fields()
-        settings: dict[str, Any] = {
+    def _narrowed(self) -> dict[str, Any]:
+        return {
             used.name: used.bounds if used.free else used.bounds[0]
             for used, declared in zip(self.parameters, self.declared_parameters(), strict=True)
             if used != declared
         }
+
+    def __repr__(self) -> str:
+        fields, settings = self._option_fields(), self._narrowed()
         settings |= {k: v for k, v in self.options.items() if repr(v) != repr(fields[k].default)}
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
 
@@ -165,3 +187,10 @@ def require_model(model: object) -> None:
     """Refuse what is not a model, such as its class, its name or the data in its place."""
     if not isinstance(model, Model):
         raise ModelError(f"The first argument must be a model such as CMR(), not {model!r:.60}.")
+
+
+def paired(model: Model, data: DataLike) -> tuple[Model, RecallData]:
+    """A public function's first two arguments: the data read, and the model ready for them."""
+    require_model(model)
+    data = read(data)
+    return model.for_data(data), data

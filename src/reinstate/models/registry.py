@@ -3,11 +3,17 @@
 from typing import Any
 
 from reinstate.errors import ModelError, suggest
-from reinstate.models.cmr import CMR, PaperCMR
+from reinstate.models.cmr import CMR, CymrCMR, PaperCMR, SemanticCMR
 from reinstate.models.protocol import Model
 from reinstate.models.seq2seq import Seq2Seq
 
-MODELS: dict[str, type[Model]] = {"cmr": CMR, "cmr-paper": PaperCMR, "seq2seq": Seq2Seq}
+MODELS: dict[str, type[Model]] = {
+    "cmr": CMR,
+    "cmr-paper": PaperCMR,
+    "cmr-semantic": SemanticCMR,
+    "cmr-cymr": CymrCMR,
+    "seq2seq": Seq2Seq,
+}
 
 
 def make_model(name: str, /, **settings: Any) -> Model:

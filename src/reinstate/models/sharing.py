@@ -52,14 +52,18 @@ class Cells:
         return jax.tree.map(lambda rows: rows[cells], self.study_lists)
 
 
-def gather_cells(
-    model: Model, data: RecallData, groups: np.ndarray, most: int | None = None
-) -> Cells:
-    """Cells of at most `most` lists, or by default of a size that wastes little on padding."""
+def gather_cells(model: Model, data: RecallData, groups: np.ndarray) -> Cells:
+    """Cells of lists that look the same to the model."""
     features = jax.tree.map(np.asarray, model.features(data))
-    seen = [groups.astype(">i8"), data.presented, *jax.tree.leaves(features)]
-    if any(rows.shape[:1] != (len(data),) or rows.dtype.kind not in "biuf" for rows in seen):
+    leaves = jax.tree.leaves(features)
+    if any(rows.shape[:1] != (len(data),) or rows.dtype.kind not in "biuf" for rows in leaves):
         raise ModelError(f"{type(model).__name__}.features must give numbers, a row a list.")
+    return cells_by(features, data, groups)
+
+
+def cells_by(features: Any, data: RecallData, groups: np.ndarray, most: int | None = None) -> Cells:
+    """Cells of at most `most` lists, or by default of a size that wastes little on padding."""
+    seen = [groups.astype(">i8"), data.presented, *jax.tree.leaves(features)]
     rows = np.hstack([np.ascontiguousarray(x).reshape(len(data), -1).view(np.uint8) for x in seen])
     _, kind, counts = np.unique(
         rows.view(f"V{rows.shape[1]}").ravel(), return_inverse=True, return_counts=True

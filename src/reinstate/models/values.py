@@ -10,7 +10,7 @@ from reinstate.data.delimited import read_delimited
 from reinstate.data.files import PathLike
 from reinstate.errors import ModelError, abridge, suggest
 from reinstate.models.parameters import Parameter
-from reinstate.models.protocol import Model, require_model
+from reinstate.models.protocol import Model
 
 ParamsLike = Mapping[str, float] | pd.Series | pd.DataFrame | PathLike | None
 
@@ -24,7 +24,6 @@ def values_by_subject(model: Model, params: ParamsLike, subjects: pd.Index) -> n
     A table has a row a subject, or one row without a subject that applies to everyone.
     Parameters that the model fixes may be left out.
     """
-    require_model(model)
     table, source = _as_table(model, params)
     values = np.empty((len(table), len(model.parameters)))
     for column, parameter in enumerate(model.parameters):

@@ -25,9 +25,9 @@ class RationalCMR(PaperCMR):
 
     length: int = LENGTH
 
-    def declared_parameters(self) -> tuple[Parameter, ...]:
+    def own_parameters(self) -> tuple[Parameter, ...]:
         start = Parameter(START, (1, self.length + 1), meaning="Past the last item: the list's end")
-        return (*(p for p in super().declared_parameters() if "primacy" not in p.name), start)
+        return (*(p for p in super().own_parameters() if "primacy" not in p.name), start)
 
     def study(self, params: Params, study_list: StudyList) -> CMRState:
         none = jnp.zeros_like(params[START])

@@ -12,13 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from reinstate.analysis import summarize
-from reinstate.analysis.tally import COUNTS
+from reinstate.analysis.tally import AXES, COUNTS, EXTRAS
 from reinstate.errors import ReinstateError, suggest
 
 # Near-black, then Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#22303c", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 MARKERS = "os^Dv"
 SHOWN_LAGS = 5
+NOT_PROPORTIONS = ("arc", "lbc", "irt")
 
 
 class Labels(NamedTuple):
@@ -35,12 +36,23 @@ LABELS = {
     "pnr": Labels("Nth recall", "Serial position", "P(nth recall)"),
     "lag-crp": Labels("Lag-CRP", "Lag", "Conditional response probability"),
     "stop": Labels("Stopping", "Output position", "P(stop | reached)"),
+    "compound-lag-crp": Labels("Compound lag-CRP", "Lag", "Conditional response probability"),
+    "lag-rank": Labels("Temporal clustering", "", "Lag rank"),
+    "semantic-crp": Labels("Semantic CRP", "Similarity", "Conditional response probability"),
+    "distance-rank": Labels("Semantic clustering", "", "Distance rank"),
+    "category-crp": Labels("Category CRP", "", "P(same category | possible)"),
+    "arc": Labels("Category clustering", "", "ARC"),
+    "lbc": Labels("Category clustering", "", "LBC"),
+    "repeats": Labels("Repeats", "", "Share of responses"),
+    "intrusions": Labels("Intrusions", "", "Share of responses"),
+    "intrusion-lag": Labels("Prior-list intrusions", "List lag", "Share of intrusions"),
+    "irt": Labels("Inter-response times", "", "Mean time"),
 }
 
 
 def x_column(curve: pd.DataFrame) -> str:
-    """The column that a curve runs along."""
-    return "lag" if "lag" in curve else "position"
+    """The column that a curve runs along. A score has none."""
+    return next((name for name in reversed(AXES) if name in curve), "")
 
 
 def plot(
@@ -61,22 +73,41 @@ def plot(
         ax = pyplot.subplots(figsize=(4.8, 3.6), layout="constrained")[1]
     named = {"": curves} if isinstance(curves, pd.DataFrame) else curves
     styles = zip(cycle(COLOURS), cycle(MARKERS))
-    lines, names = [], []
+    lines, names, scores = [], [], []
     for name, curve in named.items():
-        x = x_column(curve)
-        summary = summarize(curve, level=level)
-        shown = summary[summary["lag"].abs() <= max_lag] if x == "lag" else summary
-        by = [column for column in curve if column not in ("subject", x, *COUNTS)]
+        x, measure = x_column(curve), curve.attrs.get("measure", "")
+        shown = summarize(curve, level=level)
+        if x == "lag":
+            shown = shown[shown["lag"].abs() <= max_lag]
+        if "previous" in shown:
+            shown = shown[shown["previous"].isin([-2, -1, 1, 2])]
+        if measure not in NOT_PROPORTIONS:
+            shown[["low", "high"]] = shown[["low", "high"]].clip(0, 1)
+        by = [column for column in curve if column not in ("subject", x, *COUNTS, *EXTRAS)]
         for (group, rows), (colour, marker) in zip(_groups(shown, by), styles, strict=False):
-            low, high = rows["low"].clip(0, 1), rows["high"].clip(0, 1)
-            ax.fill_between(rows[x], low, high, color=colour, alpha=0.18, linewidth=0)
-            lines += ax.plot(rows[x], rows["value"], color=colour, marker=marker, markersize=3.5)
-            names.append(", ".join(filter(None, [str(name), group])))
-        labels = LABELS.get(curve.attrs.get("measure", ""), Labels("", x.title(), "Probability"))
-        ax.set(xlabel=labels.x, ylabel=labels.y)
+            label = ", ".join(filter(None, [str(name), group]))
+            if x:
+                ax.fill_between(
+                    rows[x], rows["low"], rows["high"], color=colour, alpha=0.18, linewidth=0
+                )
+                lines += ax.plot(
+                    rows[x], rows["value"], color=colour, marker=marker, markersize=3.5
+                )
+                names.append(label)
+            else:
+                ax.vlines(len(scores), rows["low"], rows["high"], color=colour)
+                ax.plot(len(scores), rows["value"].iloc[0], color=colour, marker=marker)
+                scores.append(label.replace(", ", "\n"))
+        labels = LABELS.get(measure, Labels("", "", "Probability"))
+        ax.set(xlabel=labels.x or x.title(), ylabel=labels.y)
         ax.set_title(labels.title, loc="left", fontweight="bold")
-    ax.set_ylim(0, min(1.03, ax.get_ylim()[1]))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 5, 10]))
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(*((min(0, bottom), top) if measure in NOT_PROPORTIONS else (0, min(1.03, top))))
+    if scores:
+        ax.set_xticks(range(len(scores)), scores, parse_math=False)
+        ax.set_xlim(-0.5, len(scores) - 0.5)
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=x != "similarity", steps=[1, 2, 4, 5, 10]))
     ax.spines[["top", "right"]].set_visible(False)
     if any(names):
         for text in ax.legend(lines, names, frameon=False).get_texts():

@@ -9,10 +9,11 @@ from jax import Array, lax
 
 from reinstate.data import RecallData
 from reinstate.data.long_table import MAX_RESPONSES
-from reinstate.data.read import DataLike, read
+from reinstate.data.read import DataLike
 from reinstate.data.synthetic import with_recalls
 from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.models import Model, State
+from reinstate.models.protocol import paired
 from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count, probabilities_of
 from reinstate.models.values import ParamsLike, values_by_subject
 
@@ -57,7 +58,7 @@ def simulate(
         repeats: above 1, lists are renumbered, and gain `source_list` and `repetition`.
         seed: the same seed gives the same recalls.
     """
-    data = read(data)
+    model, data = paired(model, data)
     values = values_by_subject(model, params, data.subjects)
     return simulate_values(model, data, values, repeats, seed)
 
@@ -81,9 +82,8 @@ def simulate_values(
     parts = [map_lists(model, recall, data, values, random.random(shape)) for _ in range(rounds)]
     recalls = np.concatenate(parts, axis=1)[:, :repeats]
     _check(model, data, recalls)
-    return with_recalls(
-        data, recalls, f"{data.source} as simulated by {model.name}", model.intrusions
-    )
+    source = f"{data.source} as simulated by {model.name}"
+    return with_recalls(data, recalls, source, model.intrusions, model.given_at_recall(data, most))
 
 
 def _check(model: Model, data: RecallData, recalls: np.ndarray) -> None:

@@ -70,8 +70,7 @@ class Experiment:
 
     def with_options(self, **options: Any) -> "Experiment":
         """The same, with other options for the network."""
-        model = Seq2Seq(**self.model.options | {"vectors": self.model.vectors} | options)
-        return dataclasses.replace(self, model=model)
+        return dataclasses.replace(self, model=self.model.replace(**options))
 
     @property
     def run(self) -> Record:

@@ -78,7 +78,7 @@ class Optimization:
 def load_optimization(folder: PathLike) -> Optimization:
     """Open a folder that `optimize` wrote."""
     record, folder = FOLDER.read(folder), Path(folder)
-    model = weights.restore(folder / storage.WEIGHTS, record["run"]["model"]["options"], None)
+    model, _ = weights.restore(folder / storage.WEIGHTS, record["run"]["model"], None)
     history, checkpoints, curves, attention = (
         storage.read_table(folder / f"{name}.csv", ["stage", "step"]) for name in TABLES
     )

@@ -9,7 +9,7 @@ Numba's disk cache watches only `units.py`: touch it after editing anything that
 """
 
 from reinstate.likelihood.kernel.lanes import WIDTH
-from reinstate.likelihood.kernel.layout import Rules, Sequences, Tables
+from reinstate.likelihood.kernel.layout import CUES, Rules, Sequences, Tables
 from reinstate.likelihood.kernel.units import score_units
 
-__all__ = ["WIDTH", "Rules", "Sequences", "Tables", "score_units"]
+__all__ = ["CUES", "WIDTH", "Rules", "Sequences", "Tables", "score_units"]

@@ -23,7 +23,7 @@ from reinstate.models.cmr.choice import EPSILON, SOFTMAX_EPSILON
 @inlined
 def choose(rules: Rules, work: Scratch, tau: Any, k: int, first: int, size: int) -> Any:
     """The recalled item's share of the weights."""
-    a, weights, logs, kept = work.a[k], work.weight[k], work.logs, work.events[k]
+    a, weights, logs, kept = work.seen[k], work.weight[k], work.logs, work.events[k]
     zero = filled(tau, 0)
     top = zero if rules.softmax else zero + rules.tiny
     for j in range(first, size):
@@ -55,8 +55,8 @@ def choose(rules: Rules, work: Scratch, tau: Any, k: int, first: int, size: int)
 def unchoose(
     rules: Rules, work: Scratch, tau: Any, k: int, first: int, size: int, share: Any
 ) -> Any:
-    """Add `share` times the gradient of −log(`choose`) to `d_a`, and give the same for τ."""
-    a, weights, d_a, kept = work.a[k], work.weight[k], work.d_a, work.events[k]
+    """Add `share` times the gradient of −log(`choose`) to `d_seen`, and give the same for τ."""
+    a, weights, d_a, kept = work.seen[k], work.weight[k], work.d_seen, work.events[k]
     unsupported, epsilon = _floors(rules, tau)
     d_total = share / kept[TOTAL]
     d_log_target = share * weights[k] / (maximum(weights[k], unsupported) + epsilon)

@@ -11,8 +11,11 @@ LN2 = math.log(2)
 # Without reference counting, which would cost more than a short list does.
 inlined = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)
 
-# The entries of `Tables.rates`.
-DRIFT, SENSITIVITY, STOP_SENSITIVITY = range(3)
+# Unsigned indices spare the check for a negative one.
+ZERO, ONE = np.uint64(0), np.uint64(1)
+# What `Rules.cue` may be.
+CUES = (None, "item", "context")
+NO_CUE, ITEM, CONTEXT = range(3)
 # What the forward pass keeps of each event for the backward pass.
 KEPT = RHO, ROOT, TOP, TIES, TOTAL, MEAN_LOG, TARGET_LOG, CHOICE, STOP, RATIO, USED = range(11)
 
@@ -23,13 +26,20 @@ class Tables(NamedTuple):
     Attributes:
         cues: (L + 1, C) each item's retrieved input, then the context at the start of recall.
         targets: (L, C) Mcf transposed.
-        rates: (3,) β_rec, the choice rule's sensitivity, and the support-ratio rule's.
-        stop: (events,) after each number of recalls, P(stop), or its floor under that rule.
+
+    The others are (lists, events): for each of the unit's lists, after each number of recalls.
+    An axis along which they do not vary has one entry.
+
+        drift, sensitivity, stop_sensitivity, semantic: β_rec, τ, ε_d and s.
+        stop: P(stop), or its floor under the support-ratio rule.
     """
 
     cues: Any
     targets: Any
-    rates: Any
+    drift: Any
+    sensitivity: Any
+    stop_sensitivity: Any
+    semantic: Any
     stop: Any
 
 
@@ -44,6 +54,7 @@ class Sequences(NamedTuple):
         size: (lists,) the number of entries in the pool.
         scored: whether each event counts.
         log_weight: the log of each order's weight in its list's probability.
+        similarity: (lists, L, L) of the words, or (1, 0, 0).
     """
 
     pool: np.ndarray
@@ -51,20 +62,30 @@ class Sequences(NamedTuple):
     size: np.ndarray
     scored: np.ndarray
     log_weight: np.ndarray
+    similarity: np.ndarray
 
 
 class Rules(NamedTuple):
-    """The model's choice of parts, the lower bound, and the least normal number in use."""
+    """The model's choice of parts, the lower bound, and the least normal number in use.
+
+    Supports are `adjusted` if there is a semantic `cue` or a `floor`.
+    """
 
     repeats: bool
     softmax: bool
     support_ratio: bool
+    adjusted: bool
+    cue: int
+    floor: float
     lb: float
     tiny: float
 
 
 class Scratch(NamedTuple):
-    """Working memory, allocated once a call. `a`, `d` and `weight` are (events, pool)."""
+    """Working memory, allocated once a call. From `a` to `weight`, shapes are (events, pool).
+
+    Unless supports are adjusted, `seen` and `d_seen` are `a` and `d_a` themselves.
+    """
 
     supports: Any
     overlaps: Any
@@ -72,9 +93,20 @@ class Scratch(NamedTuple):
     d_overlaps: Any
     a: Any
     d: Any
+    m: Any
+    n: Any
+    seen: Any
     weight: Any
     logs: Any
     d_a: Any
     d_d: Any
+    d_m: Any
+    d_seen: Any
     events: Any
     by_order: Any
+
+
+@inlined
+def at(values: Any, index: int) -> Any:
+    """The index along an axis that has a single entry if nothing varies along it."""
+    return np.uint64(index) if len(values) > 1 else ZERO

@@ -10,11 +10,11 @@ from reinstate.likelihood.kernel.layout import (
     LN2,
     RATIO,
     STOP,
-    STOP_SENSITIVITY,
     USED,
     Rules,
     Scratch,
     Tables,
+    at,
     inlined,
 )
 from reinstate.models.cmr.choice import EPSILON
@@ -29,11 +29,11 @@ def stop(rules: Rules, unit: Tables, work: Scratch, k: int, size: int) -> Any:
         return floor
     used = left = filled(floor, SUPPORT_FLOOR)
     for j in range(k):
-        used += work.a[k, j]
+        used += work.seen[k, j]
     for j in range(k, size):
-        left += work.a[k, j]
+        left += work.seen[k, j]
     work.events[k, RATIO], work.events[k, USED] = left / used, used
-    exhausted = exp2(unit.rates[STOP_SENSITIVITY] * (-1 / LN2) * left / used)
+    exhausted = exp2(unit.stop_sensitivity[at(unit.stop_sensitivity, k)] * (-1 / LN2) * left / used)
     return 0 - maximum(0 - floor - (1 - floor) * exhausted, EPSILON * (size - k) - 1)
 
 
@@ -45,15 +45,15 @@ def unstop(
     if not rules.support_ratio or k == 0 or k == size:
         d_unit.stop[k] += d_stop
         return
-    kept, sensitivity = work.events[k], unit.rates[STOP_SENSITIVITY]
+    kept, sensitivity = work.events[k], unit.stop_sensitivity[at(unit.stop_sensitivity, k)]
     d_stop = if_below(kept[STOP], 1 - EPSILON * (size - k), d_stop, 0)
     exhausted = exp2(sensitivity * (-1 / LN2) * kept[RATIO])
     d_unit.stop[k] += d_stop * (1 - exhausted)
     # Not `exhausted`, whose floor would be magnified by a large ratio.
     d_exponent = d_stop * (kept[STOP] - unit.stop[k])
-    d_unit.rates[STOP_SENSITIVITY] -= d_exponent * kept[RATIO]
+    d_unit.stop_sensitivity[at(unit.stop_sensitivity, k)] -= d_exponent * kept[RATIO]
     d_left = 0 - d_exponent * sensitivity / kept[USED]
     for j in range(k):
-        work.d_a[j] -= d_left * kept[RATIO]
+        work.d_seen[j] -= d_left * kept[RATIO]
     for j in range(k, size):
-        work.d_a[j] += d_left
+        work.d_seen[j] += d_left

@@ -6,7 +6,16 @@ import numpy as np
 from numba import njit
 
 from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, filled, log2, maximum
-from reinstate.likelihood.kernel.layout import KEPT, LN2, Rules, Scratch, Sequences, Tables, inlined
+from reinstate.likelihood.kernel.layout import (
+    KEPT,
+    LN2,
+    Rules,
+    Scratch,
+    Sequences,
+    Tables,
+    at,
+    inlined,
+)
 from reinstate.likelihood.kernel.sequence import backward, forward
 
 
@@ -17,11 +26,13 @@ def score_units(
 
     A unit scores the sequences in its row of `spans`, (first, last + 1).
     """
-    dtype, length, events = tables.cues.dtype, tables.targets.shape[1], tables.stop.shape[1]
+    dtype, length, events = tables.cues.dtype, tables.targets.shape[1], tables.stop.shape[2]
     _, orders, pool = sequences.pool.shape
-    shapes = [(length + 1, length)] * 4 + [(events, pool)] * 3 + [(pool,)] * 3
+    shapes = [(length + 1, length)] * 4 + [(events, pool)] * 6 + [(pool,)] * 5
     shapes += [(events, len(KEPT)), (orders,)]
     scratch = Scratch(*(np.empty((*shape, WIDTH), dtype) for shape in shapes))
+    if not rules.adjusted:
+        scratch = scratch._replace(seen=scratch.a, d_seen=scratch.d_a)
     gradient = Tables(
         *(np.zeros(table.shape if grad else table[:0].shape, dtype) for table in tables)
     )
@@ -53,12 +64,16 @@ def _untabulate(cues: Any, rows: Any, d_table: Any, d_cues: Any, d_rows: Any) ->
 
 
 @inlined
-def _lanes_of(tables: Tables, unit: int) -> Tables:
+def _lanes_of(tables: Tables, unit: int, place: int) -> Tables:
+    """For the list at this place in the unit."""
     return Tables(
         as_lanes(tables.cues)[unit],
         as_lanes(tables.targets)[unit],
-        as_lanes(tables.rates)[unit],
-        as_lanes(tables.stop)[unit],
+        as_lanes(tables.drift)[unit, min(place, tables.drift.shape[1] - 1)],
+        as_lanes(tables.sensitivity)[unit, min(place, tables.sensitivity.shape[1] - 1)],
+        as_lanes(tables.stop_sensitivity)[unit, min(place, tables.stop_sensitivity.shape[1] - 1)],
+        as_lanes(tables.semantic)[unit, min(place, tables.semantic.shape[1] - 1)],
+        as_lanes(tables.stop)[unit, min(place, tables.stop.shape[1] - 1)],
     )
 
 
@@ -80,10 +95,15 @@ def _score_units(
         as_lanes(scratch.d_overlaps),
         as_lanes(scratch.a),
         as_lanes(scratch.d),
+        as_lanes(scratch.m),
+        as_lanes(scratch.n),
+        as_lanes(scratch.seen),
         as_lanes(scratch.weight),
         as_lanes(scratch.logs),
         as_lanes(scratch.d_a),
         as_lanes(scratch.d_d),
+        as_lanes(scratch.d_m),
+        as_lanes(scratch.d_seen),
         as_lanes(scratch.events),
         as_lanes(scratch.by_order),
     )
@@ -91,8 +111,8 @@ def _score_units(
     for index in range(len(spans)):
         if spans[index, 0] == spans[index, 1]:
             continue
-        unit, d_unit = _lanes_of(tables, index), _lanes_of(gradient, index)
-        zero = filled(unit.rates[0], 0)
+        unit, d_unit = _lanes_of(tables, index, 0), _lanes_of(gradient, index, 0)
+        zero = filled(unit.stop[0], 0)
         _tabulate(unit.cues, unit.targets, work.supports)
         _tabulate(unit.cues, unit.cues, work.overlaps)
         for r in range(work.d_supports.shape[0]):
@@ -101,19 +121,21 @@ def _score_units(
 
         for row in range(spans[index, 0], spans[index, 1]):
             recalled, size = sequences.recalled[row], sequences.size[row]
-            log_p = zero
+            place, log_p = row - spans[index, 0], zero
+            unit, d_unit = _lanes_of(tables, index, place), _lanes_of(gradient, index, place)
+            similarity = sequences.similarity[at(sequences.similarity, row)]
             # Several orders take two rounds: each one's share of the gradient depends on all.
             for turn in range(2 * orders if grad and orders > 1 else orders):
                 order = turn % orders
                 pool, scored = sequences.pool[row, order, :size], sequences.scored[row, order]
                 by_order[order] = sequences.log_weight[row, order] / LN2 + forward(
-                    rules, unit, work, pool, scored, recalled
+                    rules, unit, work, similarity, pool, scored, recalled
                 )
                 if turn == orders - 1:
                     log_p = _log2_sum(by_order)
                 if grad and (orders == 1 or turn >= orders):
                     share = exp2(by_order[order] - log_p)
-                    backward(rules, unit, d_unit, work, pool, scored, recalled, share)
+                    backward(rules, unit, d_unit, work, similarity, pool, scored, recalled, share)
             by_order[0] = log_p
             for lane in range(WIDTH):
                 nll[index, lane] -= LN2 * scratch.by_order[0, lane]

@@ -26,3 +26,15 @@ def drift(context: Array, unit_input: Array, rate: Array) -> Array:
 def direction(vectors: Array) -> Array:
     """Vectors along the last axis, at unit length."""
     return vectors * lax.rsqrt((vectors**2).sum(axis=-1, keepdims=True))
+
+
+def log_retention(rate: Array) -> Array:
+    """log ρ of a drift toward a unit that context has never had: ½·log(1 − β²)."""
+    return jnp.log1p(-jnp.minimum(rate**2, 1 - jnp.finfo(rate.dtype).eps)) / 2
+
+
+def disrupt(context: Array, fresh_unit: Array, log_retained: Array) -> Array:
+    """Drift toward a unit that context has never had. Several such drifts add their logs of ρ."""
+    lost = -jnp.expm1(2 * log_retained)
+    rate = jnp.where(lost > 0, jnp.sqrt(jnp.where(lost > 0, lost, 1)), 0)
+    return jnp.exp(log_retained) * context + rate * fresh_unit

@@ -158,3 +158,92 @@ def as_in_paper(parameter: Parameter) -> Parameter:
     return replace(
         parameter, bounds=bounds, symbol=symbol or parameter.symbol, plausible=None, scale="linear"
     )
+
+
+def _rate(name: str, symbol: str, meaning: str) -> Parameter:
+    return replace(MEMORY_AND_CHOICE[1], name=name, symbol=symbol, meaning=meaning)
+
+
+def _weight(name: str, symbol: str, meaning: str, plausible: tuple[float, float]) -> Parameter:
+    return Parameter(
+        name, (0, 100), symbol=symbol, meaning=meaning, plausible=plausible, scale="log"
+    )
+
+
+# By the option that brings them in.
+OPTIONAL = {
+    "distraction": (
+        _rate(
+            "distractor_drift_rate",
+            "β_dist",
+            "How far a unit of distraction before an item moves context",
+        ),
+    ),
+    "delay": (
+        _rate(
+            "delay_drift_rate",
+            "β_delay",
+            "How far a unit of distraction before recall moves context",
+        ),
+    ),
+    "source": (
+        _rate("source_drift_rate", "β_source", "How far an item moves source context"),
+        _weight(
+            "source_support",
+            "L_sw",
+            "Learning from source context, relative to temporal",
+            (0.005, 2),
+        ),
+        _rate("shift_drift_rate", "d", "How far a change of source moves temporal context"),
+    ),
+}
+SEMANTIC_SUPPORT = _weight("semantic_support", "s", "Support from similar words", (0.02, 20))
+
+# cymr's name for each parameter, and ours.
+CYMR_NAMES = {
+    "B_enc": "encoding_drift_rate",
+    "B_start": "start_drift_rate",
+    "B_rec": "recall_drift_rate",
+    "B_distract": "distractor_drift_rate",
+    "B_retention": "delay_drift_rate",
+    "Afc": "shared_input",
+    "Dfc": "own_input",
+    "Lfc": "learning_rate",
+    "Acf": "shared_support",
+    "Lcf": "base_learning",
+    "P1": "primacy_scale",
+    "P2": "primacy_decay",
+    "X1": "stop_probability_scale",
+    "X2": "stop_probability_growth",
+}
+
+
+def _in_cymr(parameter: Parameter) -> Parameter:
+    theirs = {ours: theirs for theirs, ours in CYMR_NAMES.items()}
+    return replace(parameter, name=theirs[parameter.name], symbol="")
+
+
+CYMR = (
+    *map(_in_cymr, MEMORY_AND_CHOICE[:3]),
+    _weight("Afc", "", "Prior input from an item to every item's unit", (0.001, 0.1)),
+    replace(_weight("Dfc", "", "More of that to its own unit", (0.2, 2)), bounds=(1e-4, 100)),
+    _weight("Lfc", "", "Learning from item to context", (0.02, 2)),
+    _weight("Acf", "", "Prior support from an item's unit for every item", (0.001, 0.1)),
+    _weight("Dcf", "", "More of that for the item itself", (0.02, 2)),
+    _weight("Lcf", "", "Learning from context to item", (0.2, 2)),
+    *map(_in_cymr, MEMORY_AND_CHOICE[6:8]),
+    replace(_weight("T", "", "Temperature of the choice", (0.2, 5)), bounds=(0.005, 100)),
+    *map(_in_cymr, POSITIONAL_STOP),
+)
+CYMR_OPTIONAL = {part: _in_cymr(OPTIONAL[part][0]) for part in ("distraction", "delay")}
+
+# Which parameters may change from event to event. The others have one value a list.
+OF_STUDY_EVENTS = {
+    *("encoding_drift_rate", "learning_rate", "shared_support", "item_support", "primacy_scale"),
+    *("primacy_decay", "distractor_drift_rate", "source_support", "shift_drift_rate"),
+    *("B_enc", "B_distract", "Afc", "Dfc", "Lfc", "Acf", "Dcf", "Lcf", "P1", "P2"),
+}
+OF_RECALL = {
+    *("recall_drift_rate", "choice_sensitivity", "semantic_support", "B_rec", "T", "X1", "X2"),
+    *(parameter.name for rule in STOP_RULES.values() for parameter in rule),
+}

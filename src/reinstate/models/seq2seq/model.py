@@ -84,10 +84,6 @@ class Seq2Seq(Model):
             )
 
     @property
-    def options(self) -> dict[str, Any]:
-        return super().options | {"vectors": self.vectors.name}
-
-    @property
     def notes(self) -> list[str]:
         note = (
             "No word vectors were given, so each word had a fixed random vector and the network "
@@ -145,6 +141,9 @@ class Seq2Seq(Model):
             features["entries"] = np.zeros(studied.shape, dtype=np.int32)
             features["entries"][studied] = found[codes] + 1
         return features
+
+    def inputs(self, data: RecallData) -> Any:
+        return self.vectors.lookup(data.vocabulary)
 
     def by_subject(self, data: RecallData) -> Sequence[Model] | None:
         if not self.individual:

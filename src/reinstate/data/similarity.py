@@ -1,0 +1,56 @@
+"""How similar the words of each list are to one another."""
+
+import numpy as np
+import pandas as pd
+
+from reinstate.data.cells import word_key
+from reinstate.data.dataset import RecallData
+from reinstate.data.vectors import RANDOM, VectorsLike, WordVectors, read_vectors
+from reinstate.errors import DataError, abridge
+
+SimilarityLike = VectorsLike | pd.DataFrame
+
+# About how many numbers are gathered at once.
+BATCH_NUMBERS = 2**21
+
+
+def meaningful_vectors(source: VectorsLike) -> WordVectors:
+    """As `read_vectors`, but random ones will not do."""
+    vectors = read_vectors(source)
+    if vectors.name == RANDOM:
+        raise DataError(
+            "Similarity needs word vectors. Give a file, glove-50 or hub:OWNER/MODEL with "
+            "--vectors (vectors= in Python)."
+        )
+    return vectors
+
+
+def similarities(data: RecallData, source: SimilarityLike) -> np.ndarray:
+    """(lists, length, length) cosines of word vectors, or the entries of a square table of words.
+
+    Entries for padding mean nothing.
+    """
+    codes, words = data.word_codes
+    if isinstance(source, pd.DataFrame):
+        return _square(source, words)[codes[:, :, None], codes[:, None, :]]
+    vectors = meaningful_vectors(source).lookup(words).astype(float)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    parts = np.array_split(codes, 1 + codes.size * vectors.shape[1] // BATCH_NUMBERS)
+    return np.concatenate([(rows := vectors[part]) @ rows.mT for part in parts])
+
+
+def _square(table: pd.DataFrame, words: list[str]) -> np.ndarray:
+    keys, places = pd.Index(map(word_key, words)), []
+    for labels in (table.index.map(word_key), table.columns.map(word_key)):
+        if labels.has_duplicates or not keys.isin(labels).all():
+            odd = [*labels[labels.duplicated()], *keys[~keys.isin(labels)]]
+            raise DataError(
+                "A table of similarities needs one row and one column for each studied word. "
+                f"Check {abridge(odd, 20)}."
+            )
+        places.append(labels.get_indexer(keys))
+    matrix = table.iloc[places[0], places[1]].to_numpy(dtype=float, copy=True)
+    np.fill_diagonal(matrix, 0)
+    if not np.isfinite(matrix).all():
+        raise DataError("The table of similarities has blanks for studied words. Fill them in.")
+    return matrix
