@@ -40,6 +40,7 @@ _LAYERS = {
     "models": [
         "CMR",
         "CymrCMR",
+        "Hybrid",
         "Model",
         "PaperCMR",
         "Parameter",
@@ -53,9 +54,11 @@ _LAYERS = {
     "likelihood": ["Objective", "exclude_first_recall", "exclude_termination", "score"],
     "simulation": ["Trace", "simulate", "trace"],
     "fitting": [
+        "Adaptation",
         "CurveFit",
         "DifferentialEvolution",
         "Fit",
+        "Hierarchical",
         "MultiStart",
         "Optimization",
         "RewardTraining",
@@ -65,8 +68,8 @@ _LAYERS = {
         "load_optimization",
         "optimize",
     ],
-    "evaluation": ["Comparison", "compare"],
-    "report": ["plot", "write_comparison_report", "write_report"],
+    "evaluation": ["Comparison", "Recovery", "compare", "recover"],
+    "report": ["plot", "write_comparison_report", "write_recovery_report", "write_report"],
 }
 _LAYER_OF = {name: layer for layer, names in _LAYERS.items() for name in names}
 

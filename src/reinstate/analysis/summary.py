@@ -7,6 +7,19 @@ from reinstate.analysis.tally import COUNTS, EXTRAS
 from reinstate.errors import DataError, ReinstateError
 
 
+def predictive_band(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
+    """From a simulation's curves by `repetition`: their mean, and where a new one's would fall."""
+    from scipy.special import stdtrit
+
+    bins = [name for name in curve if name not in ("subject", "repetition", *COUNTS, *EXTRAS)]
+    experiments = curve.groupby([*bins, "repetition"])["value"].mean().groupby(bins)
+    mean, count = experiments.mean(), experiments.count().where(lambda count: count > 1)
+    margin = experiments.std() * np.sqrt(1 + 1 / count) * stdtrit(count - 1, (1 + level) / 2)
+    band = pd.DataFrame({"value": mean, "low": mean - margin, "high": mean + margin}).reset_index()
+    band.attrs = curve.attrs
+    return band
+
+
 def summarize(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
     """The mean of subjects' values, with a t interval (`low`, `high`) over `subjects`.
 

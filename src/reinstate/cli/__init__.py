@@ -30,6 +30,7 @@ for _command in (
     commands.report,
     commands.convert,
     studies.compare,
+    studies.recover,
     paper.optimize,
     paper.reproduce,
 ):

@@ -1,6 +1,7 @@
 """The arguments that commands share, and what they turn into."""
 
 import logging
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,7 @@ from reinstate.errors import ReinstateError, StorageError
 if TYPE_CHECKING:
     from reinstate.data import RecallData
     from reinstate.data.vectors import VectorsLike
+    from reinstate.fitting.methods import Method
     from reinstate.models import Model
 
 Data = Annotated[
@@ -117,6 +119,25 @@ def build_model(
     return model
 
 
+def build_fitting(
+    spec: str,
+    settings: list[str] | None,
+    vectors: "VectorsLike",
+    params: Path | None = None,
+    **of_method: Any,
+) -> tuple["Model", "Method"]:
+    """The model and the method that fits it. `method=NAME` and `method.NAME=VALUE` set that."""
+    from reinstate.fitting.methods import make_method
+
+    name, _, inline = spec.partition(":")
+    given = [*filter(None, inline.split(",")), *(settings or [])]
+    theirs = [each for each in given if re.match(r"\s*method\s*[.=]", each)]
+    model = build_model(name, [each for each in given if each not in theirs], vectors, params)
+    of_method = {key: value for key, value in of_method.items() if value is not None}
+    of_method |= {k.removeprefix("method."): v for k, v in parse_settings(theirs).items()}
+    return model, make_method(model, **of_method)
+
+
 def keep_inputs(out: Path, *inputs: str | Path) -> None:
     """Refuse to write over a command's own input, even with `--overwrite`."""
     if out.exists() and any(Path(path).exists() and out.samefile(path) for path in inputs):
@@ -146,6 +167,10 @@ def _setting(text: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     try:
-        return tuple(map(float, text.split(":"))) if ":" in text else float(text)
+        return tuple(map(float, text.split(":"))) if ":" in text else _number(text)
     except ValueError:
         return text
+
+
+def _number(text: str) -> float:
+    return int(text) if text.isdecimal() else float(text)

@@ -78,13 +78,24 @@ def fit(
         str | None,
         Option(
             metavar="NAME",
-            help="multistart (the default), de for differential evolution, or curves.",
+            help="multistart (the default), hierarchical, de or curves. Give its settings as "
+            "--set method.NAME=VALUE.",
         ),
+    ] = None,
+    intervals: Annotated[
+        bool, Option("--intervals", help="Add 95% profile-likelihood intervals.")
+    ] = False,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Fit hierarchically, with contrasts of groups.")
+    ] = None,
+    adapt: Annotated[
+        Path | None, Option(metavar="DIR", help="Adapt this trained network to DATA's subjects.")
     ] = None,
     starts: Annotated[int | None, Option(help="How many starts multistart makes.")] = None,
     steps: Annotated[
         int | None, Option(help="The most steps that a search takes, or epochs that training does.")
     ] = None,
+    scheduler: arg.Scheduler = None,
     seed: arg.Seed = 0,
     no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
@@ -92,18 +103,22 @@ def fit(
     """Fit a model, and write a report."""
     lists = arg.read_data(data, where, reading)
 
-    from reinstate.fitting.fitter import make_method
     from reinstate.fitting.folder import REPORT
-    from reinstate.fitting.record import describe_run
     from reinstate.fitting.storage import FITS, FOLDER
 
-    chosen = arg.build_model(model, settings, vectors).for_data(lists)
-    limits = {"starts": starts, "steps": steps}
-    search = make_method(chosen, method, **{key: n for key, n in limits.items() if n is not None})
-    run = describe_run(chosen, lists, pooled, exclude, lb, unordered, search, seed)
-    FOLDER.check(out, run, overwrite=overwrite)
+    method = method or ("hierarchical" if groups else "adapt" if adapt else None)
+    chosen, search = arg.build_fitting(
+        model,
+        settings,
+        vectors,
+        adapt and adapt / FITS,
+        method=method,
+        starts=starts,
+        steps=steps,
+        groups=groups,
+    )
     for name in FOLDER.all_files:
-        arg.keep_inputs(out / name, data)
+        arg.keep_inputs(out / name, data, *[adapt / name] if adapt else [])
     with progress(f"Fitting {chosen.name}") as show:
         result = reinstate.fit(
             chosen,
@@ -113,16 +128,21 @@ def fit(
             lb=lb,
             unordered=unordered,
             method=search,
+            intervals=intervals,
             seed=seed,
+            out=out,
+            overwrite=overwrite,
+            scheduler=scheduler,
             progress=show,
         )
-    result.save(out, overwrite=overwrite)
     note_removed(result.outcome["removed"])
     for line in (f"Fitted {result.summary()}.", *result.cautions(), f"Wrote {out / FITS}"):
         note(line)
     if not no_report:
         reinstate.write_report(result, lists, out / REPORT, seed=seed, overwrite=True)
         note(f"Wrote {out / REPORT}")
+    if result.population is not None:
+        print_table(result.population)
 
 
 def score(

@@ -1,7 +1,7 @@
 """Commands that run many fits."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -10,13 +10,19 @@ from reinstate.cli import arguments as arg
 from reinstate.cli.console import note, note_removed, print_table, progress
 from reinstate.errors import ReinstateError
 
+if TYPE_CHECKING:
+    from reinstate.fitting.folder import Folder
+
+Models = Annotated[
+    list[str], Option("--model", metavar="NAME", help=f"{arg.MODEL_HELP} Repeatable.")
+]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the tables and report.html.")]
+
 
 def compare(
     data: arg.Data,
-    models: Annotated[
-        list[str], Option("--model", metavar="NAME", help=f"{arg.MODEL_HELP} Repeatable.")
-    ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for heldout.csv and report.html.")],
+    models: Models,
+    out: Out,
     folds: Annotated[
         str | None, Option(metavar="K", help="How many folds (5), or a column such as session.")
     ] = None,
@@ -26,6 +32,7 @@ def compare(
     where: arg.Where = None,
     reading: arg.Reading = None,
     vectors: arg.Vectors = None,
+    scheduler: arg.Scheduler = None,
     seed: arg.Seed = 0,
     no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
@@ -34,27 +41,97 @@ def compare(
     lists = arg.read_data(data, where, reading)
 
     from reinstate.evaluation.comparison import FOLDER
-    from reinstate.evaluation.heldout import describe_comparison
     from reinstate.fitting.folder import REPORT
 
-    if len(set(models)) < len(models):
-        raise ReinstateError("The same --model is given twice. Give each once.")
-    words = reinstate.read_vectors(vectors)
-    chosen = {spec: arg.build_model(spec, None, words) for spec in models}
+    chosen = _entries(models, vectors, [], FOLDER, out, data)
     scheme = int(folds) if folds and folds.removeprefix("-").isdecimal() else folds
-    FOLDER.check(
-        out, describe_comparison(chosen, lists, scheme, test_column, seed), overwrite=overwrite
-    )
-    for name in FOLDER.all_files:
-        arg.keep_inputs(out / name, data)
     with progress("Comparing") as show:
         result = reinstate.compare(
-            chosen, lists, folds=scheme, test_column=test_column, seed=seed, progress=show
+            chosen,
+            lists,
+            folds=scheme,
+            test_column=test_column,
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            scheduler=scheduler,
+            progress=show,
         )
-    result.save(out, overwrite=overwrite)
     if not no_report:
         reinstate.write_comparison_report(result, out / REPORT, overwrite=True)
     note_removed(result.outcome["removed"])
     for line in (*result.outcome["cautions"], f"Wrote {out}"):
         note(line)
     print_table(result.ranking)
+
+
+def recover(
+    data: arg.Data,
+    models: Models,
+    out: Out,
+    params: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE.csv", help="True values, once for each model. By default, DATA's fits."
+        ),
+    ] = None,
+    fits: Annotated[int, Option(help="How many people are simulated and fitted.")] = 100,
+    lists: Annotated[
+        str | None, Option(metavar="N,M", help="Lists a person, or several numbers to try.")
+    ] = None,
+    where: arg.Where = None,
+    reading: arg.Reading = None,
+    vectors: arg.Vectors = None,
+    scheduler: arg.Scheduler = None,
+    seed: arg.Seed = 0,
+    no_report: arg.NoReport = False,
+    overwrite: arg.Overwrite = False,
+) -> None:
+    """See whether known values and models are recovered on your design."""
+    sizes = [each.strip() for each in lists.split(",")] if lists else []
+    if not all(map(str.isdecimal, sizes)):
+        raise ReinstateError(f"--lists takes whole numbers, as in 24,48,96, not {lists!r}.")
+    design = arg.read_data(data, where, reading)
+
+    from reinstate.evaluation.recovered import FOLDER
+    from reinstate.fitting.folder import REPORT
+
+    chosen = _entries(models, vectors, params or [], FOLDER, out, data)
+    with progress("Recovering") as show:
+        result = reinstate.recover(
+            chosen,
+            design,
+            params,
+            fits=fits,
+            lists=[*map(int, sizes)],
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            scheduler=scheduler,
+            progress=show,
+        )
+    if not no_report:
+        reinstate.write_recovery_report(result, out / REPORT, overwrite=True)
+    for line in (*result.outcome["cautions"], f"Wrote {out}"):
+        note(line)
+    print_table(result.summary)
+
+
+def _entries(
+    specs: list[str],
+    vectors: str | None,
+    params: list[Path],
+    folder: "Folder",
+    out: Path,
+    data: str,
+) -> dict[str, Any]:
+    """Each `--model`'s model and method, under its own text as a label."""
+    if len(set(specs)) < len(specs):
+        raise ReinstateError("The same --model is given twice. Give each once.")
+    for name in folder.all_files:
+        arg.keep_inputs(out / name, data, *params)
+    words, files = (
+        vectors and reinstate.read_vectors(vectors),
+        dict(zip(specs, params, strict=False)),
+    )
+    return {spec: arg.build_fitting(spec, None, words, files.get(spec)) for spec in specs}

@@ -53,6 +53,11 @@ class RecallData:
     def __len__(self) -> int:
         return len(self.presented)
 
+    def __reduce__(self) -> tuple:
+        """For sending to a worker: these lists alone, and not all that they were selected from."""
+        events = self._events
+        return type(self), (self.presented, self.recalls, self.source, self._lists, events.copy)
+
     def __repr__(self) -> str:
         return f"<RecallData: {self.summary()}>"
 
@@ -227,6 +232,10 @@ class RecallData:
     def event_column(self, name: str) -> pd.Series:
         """A column of the long table."""
         return self._events[self._spelling(name)]
+
+    def has_column(self, name: str) -> bool:
+        """Whether the long table has it, in any letter case."""
+        return header_name(name) in map(header_name, self._events.columns)
 
     def level(self, name: str) -> str:
         """Whether a column has a value a "list", else on "study" rows, else on "recall" rows."""

@@ -24,6 +24,21 @@ def study_lists(words: np.ndarray, subjects: np.ndarray, source: str) -> RecallD
     return RecallData(presented, np.zeros((count, 1), np.int32), source, lists, make_events)
 
 
+def rearranged(data: RecallData, rows: np.ndarray, subjects: np.ndarray) -> RecallData:
+    """These lists, which may come twice, as those of other subjects, given in ascending order."""
+    lists = data.lists.iloc[rows].reset_index(drop=True).assign(subject=subjects)
+    lists["list"] = lists.groupby("subject").cumcount() + 1
+
+    def make_events() -> pd.DataFrame:
+        sizes = data.list_lengths + np.count_nonzero(data.recalls, axis=1)
+        owner = np.repeat(np.arange(len(rows)), sizes[rows])
+        offsets = (np.cumsum(sizes) - sizes)[rows] - (np.cumsum(sizes[rows]) - sizes[rows])
+        events = data.to_frame().iloc[np.arange(len(owner)) + offsets[owner]].reset_index(drop=True)
+        return events.assign(subject=subjects[owner], list=lists["list"].to_numpy()[owner])
+
+    return RecallData(data.presented[rows], data.recalls[rows], data.source, lists, make_events)
+
+
 def with_recalls(
     data: RecallData,
     recalls: np.ndarray,

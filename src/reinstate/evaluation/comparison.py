@@ -9,6 +9,7 @@ from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.evaluation.paired import paired_test
 from reinstate.fitting.folder import Folder
+from reinstate.fitting.prose import as_html
 from reinstate.fitting.record import Record
 
 CHANCE = "chance"
@@ -36,6 +37,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         return self.ranking.to_string(index=False, float_format="{:.3f}".format, na_rep="")
+
+    def _repr_html_(self) -> str:
+        return as_html(self.outcome["cautions"], self.ranking)
 
     @property
     def heldout(self) -> pd.DataFrame:

@@ -12,7 +12,8 @@ from reinstate.fitting.journal import UNFINISHED, Journal
 from reinstate.fitting.record import Record, versions
 
 RUN, REPORT = "run.json", "report.html"
-PICTURES = (".png", ".pdf")
+# A repeated run must give the same numbers, but these may hold them in other bytes.
+UNSTABLE = (".png", ".pdf", ".nc", ".safetensors")
 REMEDY = "Name another folder, or replace it with --overwrite (overwrite=True in Python)."
 
 
@@ -79,8 +80,7 @@ class Folder:
         for name in self.all_files if overwrite and not self.holds(folder, run) else ():
             (folder / name).unlink(missing_ok=True)
         for name, content in files.items():
-            # A repeated run must give the same numbers, but a PDF of them may differ in its bytes.
-            write_file(folder / name, content, overwrite=overwrite or name.endswith(PICTURES))
+            write_file(folder / name, content, overwrite=overwrite or name.endswith(UNSTABLE))
         write_file(folder / RUN, self._record(run, outcome), overwrite=True)
         journal.discard()
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from reinstate.errors import ReinstateError
@@ -11,6 +12,8 @@ from reinstate.fitting.journal import Journal, Piece
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import versions
 from reinstate.models.runtime import CORES
+
+FAILURES = "failures"
 
 Result = TypeVar("Result")
 # A job is called with a function that it may report its progress to.
@@ -36,17 +39,26 @@ class Runner:
             lambda fraction: self.report(start + fraction * (end - start)),
         )
 
+    def inner(self, name: str) -> Journal:
+        """The journal for a job's own pieces. A worker elsewhere may not see this disk."""
+        return Journal() if self.scheduler else self.journal.within(name)
+
     def report(self, fraction: float) -> None:
         """Say how much is done."""
         if self.progress:
             self.progress(fraction)
 
-    def pieces(self, jobs: Mapping[str, Job[Piece]]) -> list[Piece]:
-        """Each job's result, in order. One that is in the journal is not computed again."""
+    def pieces(self, jobs: Mapping[str, Job[Piece]], *, serial_jobs: bool = False) -> list[Piece]:
+        """Each job's result, in order. One that is in the journal is not computed again.
+
+        One with the key `FAILURES` is not kept, so that a resumed run tries it again.
+        """
         done = {name: piece for name in jobs if (piece := self.journal.get(name)) is not None}
         rest = self.part("", len(done) / len(jobs))
-        for name, piece in rest.results({k: job for k, job in jobs.items() if k not in done}):
-            self.journal.put(name, piece)
+        waiting = {name: job for name, job in jobs.items() if name not in done}
+        for name, piece in rest.results(waiting, serial_jobs=serial_jobs):
+            if FAILURES not in piece:
+                self.journal.put(name, piece)
             done[name] = piece
         return [done[name] for name in jobs]
 
@@ -62,12 +74,10 @@ class Runner:
 
         if self.scheduler and jobs:
             finished = _on_dask(jobs, self.scheduler)
-        elif serial_jobs:
+        elif serial_jobs and len(jobs) > 1:
             finished = _on_threads(jobs, report)
         else:
-            finished = (
-                (name, job(lambda f, name=name: report(name, f))) for name, job in jobs.items()
-            )  # type: ignore[misc]
+            finished = ((name, job(partial(report, name))) for name, job in jobs.items())
         for name, result in finished:
             yield name, result
             report(name, 1)

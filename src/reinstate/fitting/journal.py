@@ -4,12 +4,14 @@ import dataclasses
 import io
 import shutil
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+import jax
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from reinstate.data.files import write_file
@@ -17,6 +19,39 @@ from reinstate.data.files import write_file
 UNFINISHED = ".reinstate-unfinished"
 
 Piece = dict[str, np.ndarray]
+
+
+def as_piece(tree: Any) -> Piece:
+    """The arrays of a JAX tree, such as a network's weights."""
+    return {str(number): np.asarray(leaf) for number, leaf in enumerate(jax.tree.leaves(tree))}
+
+
+def from_piece(piece: Piece, like: Any) -> Any:
+    """The tree again, given one of the same structure."""
+    structure = jax.tree.structure(like)
+    return structure.unflatten(piece[str(number)] for number in range(structure.num_leaves))
+
+
+def tables_as_piece(**tables: pd.DataFrame) -> Piece:
+    """Tables of numbers and text."""
+    return {
+        f"{table}:{name}": np.asarray(
+            column, None if pd.api.types.is_numeric_dtype(column) else str
+        )
+        for table, columns in tables.items()
+        for name, column in columns.items()
+    }
+
+
+def table_from(pieces: Iterable[Piece], table: str) -> pd.DataFrame:
+    """The rows that some pieces have of one table."""
+    parts = [
+        pd.DataFrame(
+            {k.partition(":")[2]: v for k, v in piece.items() if k.startswith(f"{table}:")}
+        )
+        for piece in pieces
+    ]
+    return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
 
 
 @dataclass(frozen=True)

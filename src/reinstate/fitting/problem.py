@@ -1,8 +1,8 @@
 """What a search method is given, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,13 +38,19 @@ class Solution(NamedTuple):
     diagnostics: dict[str, np.ndarray]
 
 
-class Estimates(NamedTuple):
-    """The fitted model, with a row a group in `table` and `diagnostics`."""
+@dataclass(frozen=True)
+class Estimates:
+    """The fitted model, with tables indexed by group, and the errors of groups that `failed`."""
 
     model: Model
     table: pd.DataFrame
     diagnostics: pd.DataFrame
     engine: str
+    failed: dict[int, str] = field(default_factory=dict)
+    outcome: dict[str, Any] = field(default_factory=dict)
+    profiles: pd.DataFrame | None = None
+    population: pd.DataFrame | None = None
+    netcdf: bytes | None = None
 
 
 @dataclass(frozen=True)

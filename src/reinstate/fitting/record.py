@@ -12,8 +12,8 @@ import jax
 import numpy as np
 
 from reinstate.data import RecallData
-from reinstate.likelihood.events import removed_responses
-from reinstate.likelihood.masks import MaskLike, mask_name, resolve_masks
+from reinstate.likelihood.events import Events, removed_responses
+from reinstate.likelihood.masks import MASKS, MaskLike, mask_name, resolve_masks
 from reinstate.models import Model
 from reinstate.models.registry import MODELS
 
@@ -32,17 +32,30 @@ def describe_model(model: Model) -> Record:
     )
 
 
+def describe_method(method: Any) -> Record:
+    """Its name and settings. A word pool is too long to list, and the weights' file has it."""
+    settings = {k: len(v) if k == "words" else v for k, v in dataclasses.asdict(method).items()}
+    return _plain({"name": method.NAME, **settings})
+
+
 def describe_inputs(models: Iterable[Model], data: RecallData) -> Record:
     """A hash of what the models take from the data besides lists and recalls, if anything."""
-    digest, arrays = hashlib.sha256(), jax.tree.leaves([each.inputs(data) for each in models])
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array))
-    return {"inputs": digest.hexdigest()} if arrays else {}
+    arrays = jax.tree.leaves([each.inputs(data) for each in models])
+    return {"inputs": digest(arrays)} if arrays else {}
+
+
+def digest(tree: Any) -> str:
+    """A hash of the arrays in a JAX tree."""
+    found = hashlib.sha256()
+    for array in jax.tree.leaves(tree):
+        found.update(np.ascontiguousarray(array).tobytes())
+    return found.hexdigest()
 
 
 def describe_run(
     model: Model,
     data: RecallData,
+    events: Events,
     pooled: bool,
     mask: MaskLike,
     lb: float,
@@ -51,18 +64,19 @@ def describe_run(
     seed: int,
 ) -> Record:
     """All that was asked for. Two runs are the same if this is."""
-    # A word pool is too long to list, and the weights' file has it.
-    settings = {k: len(v) if k == "words" else v for k, v in dataclasses.asdict(method).items()}
+    masks = [mask_name(each) for each in resolve_masks(mask)]
     return _plain(
         {
             "model": describe_model(model),
             "data": data.fingerprint(),
             **describe_inputs([model], data),
             "pooled": bool(pooled),
-            "masks": [mask_name(each) for each in resolve_masks(mask)],
+            "masks": masks,
+            # A function's name says nothing of what it does.
+            **({"scored": digest(events.scored[:, 0])} if set(masks) - set(MASKS) else {}),
             "lb": lb,
             "unordered": unordered,
-            "method": {"name": method.NAME, **settings},
+            "method": describe_method(method),
             "seed": seed,
         }
     )

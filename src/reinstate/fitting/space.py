@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reinstate.models import Model, Parameter
+from reinstate.models import Model
 
 
 class Space:
@@ -20,7 +20,7 @@ class Space:
         self._log, self._logit = (
             np.array([p.scale == scale for p in declared]) for scale in ("log", "logit")
         )
-        self._plausible = np.array([_plausible(parameter) for parameter in model.parameters]).T
+        self._plausible = np.array([parameter.likely for parameter in model.parameters]).T
         # A linear parameter's plausible range is about as wide as the others' are in logs.
         self._unit = np.where(self.low < self.high, np.diff(self._plausible, axis=0)[0] / 4, 1)
         low, high = self._scaled(self.low), self._scaled(self.high)
@@ -66,14 +66,21 @@ class Space:
         """The coordinates that lie these fractions of the way along each parameter's scale."""
         return self._radius * np.arcsin((2 * fraction - 1).clip(-1, 1))
 
+    def fraction_at(self, z: np.ndarray) -> np.ndarray:
+        """The inverse of `at_fraction`."""
+        return (np.sin(z / self._radius) + 1) / 2
+
+    def fractions(self, values: np.ndarray) -> np.ndarray:
+        """How far along its parameter's scale each value lies."""
+        return (((self._scaled(values) - self._middle) / self._half + 1) / 2).clip(0, 1)
+
+    @property
+    def width(self) -> np.ndarray:
+        """The length of each parameter's scale."""
+        return 2 * self._half
+
     def nearest_bound(self, values: np.ndarray, within: float) -> np.ndarray:
         """Each value's bound if it lies `within` this fraction of its scale from it, else NaN."""
-        place = (self._scaled(values) - self._middle) / self._half
+        place = 2 * self.fractions(values) - 1
         near = (1 - np.abs(place) <= 2 * within) & (self.low < self.high)
         return np.where(near, np.where(place < 0, self.low, self.high), np.nan)
-
-
-def _plausible(parameter: Parameter) -> tuple[float, float]:
-    """The plausible range within the bounds, or the bounds if none of it lies there."""
-    low, high = np.clip(parameter.plausible or parameter.bounds, *parameter.bounds)
-    return (low, high) if low < high else parameter.bounds

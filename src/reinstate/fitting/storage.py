@@ -11,9 +11,10 @@ from reinstate.errors import StorageError
 from reinstate.fitting.folder import RUN, Folder
 
 FITS, DIAGNOSTICS, WEIGHTS = "fits.csv", "diagnostics.csv", "weights.safetensors"
-FOLDER = Folder("reinstate-fit", 1, (FITS, DIAGNOSTICS, WEIGHTS))
+PROFILES, POPULATION, POSTERIOR = "profiles.csv", "population.csv", "posterior.nc"
+FOLDER = Folder("reinstate-fit", 1, (FITS, DIAGNOSTICS, WEIGHTS, PROFILES, POPULATION, POSTERIOR))
 DIAGNOSTIC_COLUMNS = ["subject", "lists", "events", "converged", "at_bound"]
-TEXT_COLUMNS = ["subject", "converged", "at_bound", "stage", "measure"]
+TEXT_COLUMNS = ["converged", "at_bound", "unidentified", "stage", "measure", "parameter", "term"]
 
 
 def folder_of(params: PathLike) -> Path | None:
@@ -29,14 +30,14 @@ def read_tables(folder: PathLike, names: list[str]) -> tuple[pd.DataFrame, pd.Da
     if not table["subject"].equals(diagnostics["subject"]):
         raise StorageError(f"{folder}: {FITS} and {DIAGNOSTICS} differ in subjects. Fit again.")
     diagnostics["converged"] = diagnostics["converged"].str.lower() == "true"
-    return table, diagnostics.astype({"lists": "int64", "events": "int64", "at_bound": "str"})
+    return table, diagnostics.astype({"lists": "int64", "events": "int64"})
 
 
 def read_table(path: Path, required: list[str]) -> pd.DataFrame:
     """A table that a run saved, whose `required` columns have no gap."""
     table = read_delimited(path, required).reset_index(drop=True)
-    for name in table.columns.difference(TEXT_COLUMNS):
-        table[name] = numbers(table[name])
+    for name in table.columns.difference(["subject"]):
+        table[name] = table[name].astype("str") if name in TEXT_COLUMNS else numbers(table[name])
     if table.empty or table.reindex(columns=required).isna().any(axis=None):
         raise StorageError(f"{path} has lost rows, columns or numbers. Restore it, or fit again.")
     return table.assign(subject=labels(table["subject"])) if "subject" in table else table

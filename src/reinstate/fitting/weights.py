@@ -15,10 +15,9 @@ from safetensors.numpy import save
 from reinstate.data.vectors import RANDOM, VectorsLike, read_vectors, table_of_vectors
 from reinstate.errors import StorageError
 from reinstate.fitting.record import Record
-from reinstate.models import Seq2Seq, make_model
+from reinstate.models import make_model
+from reinstate.models.networks import NetworkModel, Roster, Weights
 from reinstate.models.seq2seq.inverse import WIDTH, InverseEmbedding
-from reinstate.models.seq2seq.model import Roster, Weights
-from reinstate.models.seq2seq.network import Network
 
 WORD_VECTORS = "word_vectors"
 
@@ -26,13 +25,11 @@ WORD_VECTORS = "word_vectors"
 def serialise(model: Any, words: Sequence[str] = ()) -> bytes:
     """Any weights, and the vectors of the words fitted, so that the file stands alone."""
     roster, tensors = Roster((), tuple(words)), {}
-    if isinstance(model, Seq2Seq):
+    if isinstance(model, NetworkModel):
         roster = model.trained.roster
         tensors = {name: np.asarray(array) for name, array in _named(model.trained).items()}
     tensors[WORD_VECTORS] = model.vectors.lookup(roster.words)
-    return save(
-        tensors, {"roster": json.dumps({"subjects": roster.subjects, "words": roster.words})}
-    )
+    return save(tensors, {"roster": json.dumps(vars(roster))})
 
 
 def restore(path: Path, saved_model: Record, vectors: VectorsLike) -> tuple[Any, Roster]:
@@ -42,7 +39,7 @@ def restore(path: Path, saved_model: Record, vectors: VectorsLike) -> tuple[Any,
         with safe_open(path, framework="numpy") as file:
             listed = json.loads(file.metadata()["roster"])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        roster = Roster(tuple(listed["subjects"]), tuple(listed["words"]))
+        roster = Roster(**{name: tuple(each) for name, each in listed.items()})
         saved = table_of_vectors(options["vectors"], roster.words, tensors[WORD_VECTORS])
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise StorageError(f"{path} cannot be read ({error}). Restore it, or fit again.") from None
@@ -55,7 +52,7 @@ def restore(path: Path, saved_model: Record, vectors: VectorsLike) -> tuple[Any,
             )
         saved = dataclasses.replace(given, name=saved.name)
     model = make_model(saved_model["name"], **options | {"vectors": saved}, **saved_model["bounds"])
-    if not isinstance(model, Seq2Seq):
+    if not isinstance(model, NetworkModel):
         return model, roster
     outline = jax.eval_shape(lambda: _outline(model, roster))
     expected = _named(outline)
@@ -65,16 +62,12 @@ def restore(path: Path, saved_model: Record, vectors: VectorsLike) -> tuple[Any,
     return model.with_weights(jax.tree.unflatten(jax.tree.structure(outline), arrays)), roster
 
 
-def _outline(model: Seq2Seq, roster: Roster) -> Weights:
-    dimensions, subjects, entries = (
-        model.vectors.dimensions,
-        len(roster.subjects),
-        len(roster.words) + 1,
-    )
-    network = Network(dimensions, model.hidden, model.subject_shape(subjects), jax.random.key(0))
+def _outline(model: NetworkModel, roster: Roster) -> Weights:
+    dimensions, entries = model.vectors.dimensions, len(roster.words) + 1
     shapes = (entries, dimensions), (dimensions, WIDTH), (entries, WIDTH)
-    inverse = InverseEmbedding(*map(jnp.zeros, shapes)) if model.readout == "inverse" else None
-    return Weights((network,) * (subjects if model.individual else 1), inverse, roster)
+    reads_out = model.options.get("readout") == "inverse"
+    inverse = InverseEmbedding(*map(jnp.zeros, shapes)) if reads_out else None
+    return Weights(model.untrained(roster, jax.random.key(0)).networks, inverse, roster)
 
 
 def _named(weights: Weights) -> dict[str, Any]:

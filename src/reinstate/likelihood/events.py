@@ -32,6 +32,13 @@ class Events:
     log_weight: np.ndarray
     lb: float
 
+    def take(self, lists: np.ndarray) -> "Events":
+        """Those of some lists, without needless padding."""
+        recalls = self.recalls[lists]
+        width = np.count_nonzero(recalls[:, 0], axis=1).max() + 1
+        scored = self.scored[lists, :, :width]
+        return Events(recalls[:, :, :width], scored, self.log_weight[lists], self.lb)
+
     @property
     def counts(self) -> np.ndarray:
         """The number of scored events in each list."""

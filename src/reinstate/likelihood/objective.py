@@ -19,18 +19,22 @@ from reinstate.models.protocol import paired
 EngineName = Literal["auto", "jax"]
 
 
-def make_engine(
-    model: Model, data: RecallData, events: Events, groups: np.ndarray, engine: EngineName = "auto"
-) -> Engine:
-    """The Numba kernel for CMR itself. The general path for other models, or if asked for."""
+def uses_kernel(model: Model, engine: EngineName) -> bool:
+    """Whether the Numba kernel serves this model, in place of the general path."""
     if engine not in ("auto", "jax"):
         raise ReinstateError(f"There is no engine {engine!r}. {suggest(engine, ['auto', 'jax'])}")
     # A subclass that studies in its own way may recall in its own way too.
-    if engine == "jax" or not isinstance(model, CMR) or type(model).study is not CMR.study:
+    plain = isinstance(model, CMR) and type(model).study is CMR.study and not model.source
+    return plain and engine == "auto"
+
+
+def make_engine(
+    model: Model, data: RecallData, events: Events, groups: np.ndarray, engine: EngineName = "auto"
+) -> Engine:
+    """For lists that are numbered into groups."""
+    if not uses_kernel(model, engine):
         return GeneralEngine(model, data, events, groups)
-    # With sources few lists share a study phase, so a kernel for recall would gain little.
-    if model.source:
-        return GeneralEngine(model, data, events, groups)
+    assert isinstance(model, CMR)
     # Imported here so that scoring and simulating do not wait for Numba.
     from reinstate.likelihood.fast import KernelEngine
 

@@ -1,6 +1,7 @@
 """The model protocol, and the models that follow it."""
 
 from reinstate.models.cmr import CMR, CymrCMR, PaperCMR, SemanticCMR
+from reinstate.models.hybrid import Hybrid
 from reinstate.models.parameters import Parameter
 from reinstate.models.protocol import Model, State, StudyList, outcomes
 from reinstate.models.registry import make_model
@@ -9,6 +10,7 @@ from reinstate.models.seq2seq import Seq2Seq, attend
 __all__ = [
     "CMR",
     "CymrCMR",
+    "Hybrid",
     "Model",
     "PaperCMR",
     "Parameter",

@@ -131,6 +131,11 @@ def _settled(covariate: Covariate, data: RecallData) -> Covariate:
     return covariate._replace(levels=levels)
 
 
+def term_labels(term: Term, covariates: dict[str, Covariate]) -> list[str]:
+    """What each of a term's columns in a design is called."""
+    return [" × ".join(parts) for parts in product(*(covariates[name].labels for name in term))]
+
+
 def coefficients(
     parameter: Parameter, terms: Sequence[Term], covariates: dict[str, Covariate]
 ) -> list[Parameter]:
@@ -138,13 +143,13 @@ def coefficients(
     made = []
     for term in terms:
         reach = 1 / math.prod(covariates[name].scale for name in term)
-        for parts in product(*(covariates[name].labels for name in term)):
-            spelt = "_by_".join(re.sub(r"\W", "_", part.replace("-", "minus")) for part in parts)
+        for label in term_labels(term, covariates):
+            spelt = re.sub(r"\W", "_", label.replace(" × ", "_by_").replace("-", "minus"))
             made.append(
                 Parameter(
                     f"{parameter.name}__{spelt}",
                     (-LARGEST_EFFECT * reach, LARGEST_EFFECT * reach),
-                    meaning=f"Change in the log odds of {parameter.name} with {' × '.join(parts)}",
+                    meaning=f"Change in the log odds of {parameter.name} with {label}",
                     plausible=(-reach, reach),
                     stopping=parameter.stopping,
                 )

@@ -54,6 +54,13 @@ class Parameter:
         """Whether a fit may move it."""
         return self.bounds[0] < self.bounds[1]
 
+    @property
+    def likely(self) -> tuple[float, float]:
+        """The plausible range within the bounds, or the bounds if none of it lies there."""
+        low, high = self.plausible or self.bounds
+        low, high = max(low, self.bounds[0]), min(high, self.bounds[1])
+        return (low, high) if low < high else self.bounds
+
     def narrowed(self, setting: Any) -> "Parameter":
         """This parameter fixed at a number, or free within a (low, high) pair."""
         pair = [setting, setting] if isinstance(setting, Real) else setting

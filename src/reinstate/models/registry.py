@@ -4,6 +4,7 @@ from typing import Any
 
 from reinstate.errors import ModelError, suggest
 from reinstate.models.cmr import CMR, CymrCMR, PaperCMR, SemanticCMR
+from reinstate.models.hybrid import Hybrid
 from reinstate.models.protocol import Model
 from reinstate.models.seq2seq import Seq2Seq
 
@@ -13,6 +14,7 @@ MODELS: dict[str, type[Model]] = {
     "cmr-semantic": SemanticCMR,
     "cmr-cymr": CymrCMR,
     "seq2seq": Seq2Seq,
+    "hybrid": Hybrid,
 }
 
 

@@ -16,6 +16,8 @@ from reinstate.models.protocol import Model, State, StudyList
 from reinstate.models.runtime import batches, in_parallel
 
 MOST_PADDED_LISTS = 32
+# Features as large as word vectors differ between lists, and comparing them would fill the memory.
+MOST_COMPARED_BYTES = 1024
 # Wide enough for rounding in float32.
 SUM_TOLERANCE = 1e-4
 NO_DISTRIBUTION = "outcome probabilities must be numbers from 0 to 1 that sum to 1"
@@ -33,7 +35,7 @@ class Cells:
         order: the lists, by group and then by cell.
         spans: (cells, 2) where each cell starts and ends in `order`.
         group: each cell's group, ascending.
-        study_lists: what each cell studies, along a leading axis.
+        study_lists: what each list studies, along a leading axis.
     """
 
     order: np.ndarray
@@ -49,7 +51,8 @@ class Cells:
 
     def study_lists_of(self, cells: np.ndarray) -> StudyList:
         """What the given cells study."""
-        return jax.tree.map(lambda rows: rows[cells], self.study_lists)
+        first = self.order[self.spans[cells, 0]]
+        return jax.tree.map(lambda rows: rows[first], self.study_lists)
 
 
 def gather_cells(model: Model, data: RecallData, groups: np.ndarray) -> Cells:
@@ -64,6 +67,8 @@ def gather_cells(model: Model, data: RecallData, groups: np.ndarray) -> Cells:
 def cells_by(features: Any, data: RecallData, groups: np.ndarray, most: int | None = None) -> Cells:
     """Cells of at most `most` lists, or by default of a size that wastes little on padding."""
     seen = [groups.astype(">i8"), data.presented, *jax.tree.leaves(features)]
+    if sum(x[0].nbytes for x in seen) > MOST_COMPARED_BYTES + 64 * data.presented.shape[1]:
+        seen = [seen[0], np.arange(len(data), dtype=">i8")]
     rows = np.hstack([np.ascontiguousarray(x).reshape(len(data), -1).view(np.uint8) for x in seen])
     _, kind, counts = np.unique(
         rows.view(f"V{rows.shape[1]}").ravel(), return_inverse=True, return_counts=True
@@ -78,11 +83,7 @@ def cells_by(features: Any, data: RecallData, groups: np.ndarray, most: int | No
         spans=np.column_stack([starts, np.append(starts[1:], len(data))]),
         group=groups[first],
         # NumPy rows, which become JAX arrays of the right precision when a batch is run.
-        study_lists=StudyList(
-            cast(Array, data.presented[first]),
-            jax.tree.map(lambda rows: rows[first], features),
-            has_repeats=data.has_repeats,
-        ),
+        study_lists=StudyList(cast(Array, data.presented), features, data.has_repeats),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +18,14 @@ from reinstate.data.splits import shuffled_ranks
 from reinstate.data.vectors import VectorsLike
 from reinstate.errors import DataError, abridge
 from reinstate.evaluation.paired import paired_test
-from reinstate.fitting import CurveFit, Fit, Training, fit, load, storage
-from reinstate.fitting.fitter import Method
-from reinstate.fitting.folder import RUN, Folder
-from reinstate.fitting.problem import Progress, part_of
-from reinstate.fitting.record import describe_run, provenance
+from reinstate.fitting import CurveFit, Fit, Training, load, storage
+from reinstate.fitting.fitter import Request
+from reinstate.fitting.folder import Folder
+from reinstate.fitting.jobs import Runner
+from reinstate.fitting.journal import Journal
+from reinstate.fitting.methods import Method
+from reinstate.fitting.problem import Progress
+from reinstate.fitting.record import provenance
 from reinstate.fitting.supervised import TEST
 from reinstate.models import Model, PaperCMR, Seq2Seq
 from reinstate.paper.fig3_plot import CMR, FLOOR, MAIN, NETWORK, PEOPLE, POINTER, draw
@@ -105,21 +109,25 @@ def reproduce_fig3(
     vectors.lookup(words)
 
     conditions = list(_conditions(data, budget, seed))
-    edges = np.cumsum([0, *(len(each.test.subjects) for each in conditions)])
-    parts, notes = [], set()
-    for condition, start, end in zip(
-        conditions, edges / edges[-1], edges[1:] / edges[-1], strict=False
-    ):
-        report, fits = part_of(progress, start, end), {}
-        for done, (label, model, method) in enumerate(_models(condition, vectors, words, budget)):
-            folder = Path(out, "fits", condition.name, label)
-            step = part_of(report, done / (1 + len(NETWORKS)), (done + 1) / (1 + len(NETWORKS)))
-            fits[label] = _fit_or_resume(
-                folder, model, condition.fitted, method, seed, overwrite, step
-            )
-            notes.update(fits[label].model.notes)
-        parts.append(_curves(condition, fits, data.presented.shape[1], budget, seed))
-
+    requests = {
+        f"{each.name}/{label}": Request(model, each.fitted, method, seed)
+        for each in conditions
+        for label, model, method in _models(each, vectors.only(words), words, budget)
+    }
+    fits = _fit_or_resume(
+        requests, Path(out, "fits"), overwrite, Runner(scheduler=scheduler, progress=progress)
+    )
+    notes = {note for fit in fits.values() for note in fit.model.notes}
+    parts = [
+        _curves(
+            each,
+            {label: fits[f"{each.name}/{label}"] for label in (CMR, *NETWORKS)},
+            data.presented.shape[1],
+            budget,
+            seed,
+        )
+        for each in conditions
+    ]
     curves, errors = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
     result = Fig3(curves, errors, _tests(errors), sorted(notes))
     reduced = "" if budget == Budget() else " These fits were smaller than the paper's."
@@ -166,22 +174,19 @@ def _models(
 
 
 def _fit_or_resume(
-    folder: Path,
-    model: Model,
-    data: RecallData,
-    method: Method,
-    seed: int,
-    overwrite: bool,
-    progress: Progress,
-) -> Fit:
-    run = describe_run(model, data, False, None, 0.0, False, method, seed)
-    storage.FOLDER.check(folder, run, overwrite=overwrite)
-    if not overwrite and (folder / RUN).exists():
-        # A run knows its vectors by name alone; loading checks the numbers.
-        return load(folder, vectors=model.vectors if isinstance(model, Seq2Seq) else None)
-    fitted = fit(model, data, method=method, seed=seed, progress=progress)
-    fitted.save(folder, overwrite=overwrite)
-    return fitted
+    requests: dict[str, Request], folder: Path, overwrite: bool, runner: Runner
+) -> dict[str, Fit]:
+    fits, jobs = {}, {}
+    for name, request in requests.items():
+        if storage.FOLDER.holds(folder / name, request.run):
+            fits[name] = load(folder / name)
+        else:
+            journal = storage.FOLDER.journal(folder / name, request.run, overwrite=overwrite)
+            jobs[name] = partial(request.execute, Journal() if runner.scheduler else journal, None)
+    for name, fitted in runner.results(jobs):
+        fitted.save(folder / name, overwrite=overwrite)
+        fits[name] = fitted
+    return fits
 
 
 def _curves(

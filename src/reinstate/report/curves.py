@@ -19,6 +19,7 @@ from reinstate.errors import ReinstateError, suggest
 COLOURS = ("#22303c", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 MARKERS = "os^Dv"
 SHOWN_LAGS = 5
+NOT_GROUPS = ("subject", "subjects", "low", "high", *COUNTS, *EXTRAS)
 NOT_PROPORTIONS = ("arc", "lbc", "irt")
 
 
@@ -64,7 +65,8 @@ def plot(
 ) -> Axes:
     """Draw the mean of subjects' curves with its t interval, a line for each `by` group.
 
-    `plot(spc(data))`, or `plot({"People": spc(data), "CMR": spc(simulated)})` to compare.
+    `plot(spc(data))`, or `plot({"People": spc(data), "CMR": spc(simulated)})` to compare. A table
+    that is summarised already is drawn as it is.
     """
     if ax is None:
         # Only interactive use needs pyplot, with its global state and window system.
@@ -76,14 +78,14 @@ def plot(
     lines, names, scores = [], [], []
     for name, curve in named.items():
         x, measure = x_column(curve), curve.attrs.get("measure", "")
-        shown = summarize(curve, level=level)
+        shown = curve.copy() if "low" in curve else summarize(curve, level=level)
         if x == "lag":
             shown = shown[shown["lag"].abs() <= max_lag]
         if "previous" in shown:
             shown = shown[shown["previous"].isin([-2, -1, 1, 2])]
         if measure not in NOT_PROPORTIONS:
             shown[["low", "high"]] = shown[["low", "high"]].clip(0, 1)
-        by = [column for column in curve if column not in ("subject", x, *COUNTS, *EXTRAS)]
+        by = [column for column in curve if column not in (x, *NOT_GROUPS)]
         for (group, rows), (colour, marker) in zip(_groups(shown, by), styles, strict=False):
             label = ", ".join(filter(None, [str(name), group]))
             if x:

@@ -1,4 +1,4 @@
-"""The report's two large figures."""
+"""The large figures of a fit's report."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -13,12 +13,14 @@ from matplotlib.ticker import NullLocator
 from reinstate.report.curves import COLOURS, plot
 
 if TYPE_CHECKING:
+    from reinstate.fitting import Fit
     from reinstate.models import Parameter
 
 # For each measure, subjects' curves under the name that the legend gives them.
 Comparison = Mapping[str, Mapping[str, pd.DataFrame]]
 
 PANELS_IN_A_ROW = 4
+SHOWN_PROFILES = 12
 MOST_DECADE_TICKS = 5
 
 
@@ -32,17 +34,25 @@ def comparison_figure(comparison: Comparison) -> Figure:
     return figure
 
 
+def panel_grid(titles: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
+    """A panel for each title, in rows of this many inches."""
+    rows = -(-len(titles) // PANELS_IN_A_ROW)
+    layout = ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.1)
+    figure = Figure(figsize=(12.8, height * rows), layout=layout)
+    for index, title in enumerate(titles):
+        ax = figure.add_subplot(rows, PANELS_IN_A_ROW, index + 1)
+        ax.set_title(title, loc="left", fontsize=10.5)
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure, figure.axes
+
+
 def spread_figure(
     parameters: Sequence["Parameter"], table: pd.DataFrame, at_bound: pd.DataFrame
 ) -> Figure:
     """Subjects' fitted values, a panel a parameter."""
-    rows = -(-len(parameters) // PANELS_IN_A_ROW)
-    figure = Figure(
-        figsize=(12.8, 1.45 * rows), layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.1)
-    )
+    figure, axes = panel_grid([parameter.name for parameter in parameters], 1.45)
     heights = np.random.default_rng(0).uniform(-1, 1, len(table))
-    for index, parameter in enumerate(parameters):
-        ax = figure.add_subplot(rows, PANELS_IN_A_ROW, index + 1)
+    for ax, parameter in zip(axes, parameters, strict=True):
         values = table[parameter.name].to_numpy()
         colours = np.where(at_bound[parameter.name], COLOURS[1], COLOURS[2])
         low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
@@ -51,8 +61,28 @@ def spread_figure(
         ax.scatter(values, heights, s=11, c=colours, alpha=0.65, linewidths=0, clip_on=False)
         _scale_axis(ax, parameter, values)
         ax.set(ylim=(-1.3, 1.3), yticks=[])
-        ax.set_title(parameter.name, loc="left", fontsize=10.5)
-        ax.spines[["top", "right", "left"]].set_visible(False)
+        ax.spines["left"].set_visible(False)
+    return figure
+
+
+def profile_figure(parameters: Sequence["Parameter"], fit: "Fit", cutoff: float) -> Figure:
+    """The first subjects' profiles, a panel a parameter."""
+    assert fit.profiles is not None
+    figure, axes = panel_grid([parameter.name for parameter in parameters], 2.1)
+    subjects = fit.table["subject"][:SHOWN_PROFILES]
+    shown, vague = fit.profiles[fit.profiles["subject"].isin(subjects)], fit.unidentified()
+    for ax, parameter in zip(axes, parameters, strict=True):
+        points = shown[shown["parameter"] == parameter.name]
+        for row, subject in enumerate(subjects):
+            own, colour = (
+                points[points["subject"] == subject],
+                COLOURS[1 if vague[parameter.name][row] else 2],
+            )
+            ax.plot(own["value"], own["nll_above_best"], color=colour, linewidth=1, alpha=0.65)
+        ax.axhline(cutoff, color=COLOURS[0], linestyle="--", linewidth=1)
+        _scale_axis(ax, parameter, points["value"].to_numpy())
+        ax.set_ylim(0, 1.5 * cutoff)
+    figure.supylabel("NLL above the best", fontsize=10.5)
     return figure
 
 

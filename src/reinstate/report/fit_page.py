@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from reinstate.analysis import MEASURES
+from reinstate.analysis.summary import predictive_band
 from reinstate.data import RecallData
 from reinstate.data.cells import label_key
 from reinstate.data.files import PathLike, write_file
 from reinstate.data.read import DataLike, read
 from reinstate.report import sparklines
-from reinstate.report.figures import Comparison, comparison_figure, spread_figure
+from reinstate.report.figures import Comparison, comparison_figure, profile_figure, spread_figure
 from reinstate.report.html import image, render_page
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ SHOWN = ("spc", "pfr", "lag-crp", "stop")
 LISTS_A_SUBJECT = 1500
 MOST_STUDY_EVENTS = 5_000_000
 MOST_LIST_LENGTHS = 6
+# For a predictive band.
+LEAST_REPEATS = 5
 
 
 def write_report(
@@ -32,11 +35,15 @@ def write_report(
 
     A file with other content is kept, unless `overwrite`.
     """
-    data = read(data)
+    given = read(data)
+    data = fit.without_failed(given)
+    # Imported here so that plotting a curve does not wait for JAX.
+    from reinstate.fitting.profiles import CUTOFF
+
     wanted = -(-LISTS_A_SUBJECT * len(data.subjects) // len(data))
     # A model without parameters is a network, which costs ten times as much to simulate.
     most = MOST_STUDY_EVENTS // (1 if fit.model.parameters else 10)
-    repeats = max(1, min(wanted, most // data.presented.size))
+    repeats = max(LEAST_REPEATS, min(wanted, most // data.presented.size))
     simulated = fit.simulate(data, repeats=repeats, seed=seed)
     sources = {"People": data, type(fit.model).__name__: simulated}
     comparison = _compare(sources)
@@ -48,11 +55,13 @@ def write_report(
         title=type(fit.model).__name__,
         source=PurePath(data.source).name,
         data=data,
-        same_data=data.fingerprint() == fit.run["data"],
+        same_data=given.fingerprint() == fit.run["data"],
         repeats=repeats,
         seed=seed,
         box=sparklines,
-        group_figures=_group_figures(sources, comparison),
+        group_figures=_group_figures(data, simulated, type(fit.model).__name__),
+        profiles=None if fit.profiles is None else image(profile_figure(free, fit, CUTOFF)),
+        unidentified=fit.unidentified(),
         spread=image(spread_figure(free, fit.table, at_bound))
         if free and len(fit.table) > 1
         else None,
@@ -71,17 +80,30 @@ def _compare(sources: dict[str, RecallData]) -> Comparison:
     }
 
 
-def _group_figures(sources: dict[str, RecallData], whole: Comparison) -> dict[str, str]:
+def _group_figures(people: RecallData, simulated: RecallData, name: str) -> dict[str, str]:
     """A figure for each list length, since one serial position curve cannot show several."""
-    lengths = np.unique(sources["People"].list_lengths)
+    lengths = np.unique(people.list_lengths)
+    parts = {
+        f"Lists of {n}": [x.select(x.list_lengths == n) for x in (people, simulated)]
+        for n in lengths[: MOST_LIST_LENGTHS + 1]
+    }
     if len(lengths) == 1 or len(lengths) > MOST_LIST_LENGTHS:
         heading = f"Lists of {lengths[0]} to {lengths[-1]} items together" * (len(lengths) > 1)
-        return {heading: image(comparison_figure(whole))}
-    figures = {}
-    for length in lengths:
-        chosen = {name: data.select(data.list_lengths == length) for name, data in sources.items()}
-        figures[f"Lists of {length}"] = image(comparison_figure(_compare(chosen)))
-    return figures
+        parts = {heading: [people, simulated]}
+    return {
+        heading: image(
+            comparison_figure(
+                {
+                    measure: {
+                        "People": MEASURES[measure](real),
+                        name: predictive_band(MEASURES[measure](model, by="repetition")),
+                    }
+                    for measure in SHOWN
+                }
+            )
+        )
+        for heading, (real, model) in parts.items()
+    }
 
 
 def _subjects(fit: "Fit", data: RecallData) -> list[dict[str, Any]]:

@@ -66,7 +66,7 @@ def simulate(
 def simulate_values(
     model: Model, data: RecallData, values: np.ndarray, repeats: int, seed: int
 ) -> RecallData:
-    """`simulate`, given a row of checked values for each subject."""
+    """`simulate`, given a row of checked values for each subject, or such for each repeat."""
     require_at_least(1, repeats=repeats)
     require_at_least(0, seed=seed)
     if data.presented.size * repeats > MAX_STUDY_EVENTS:
@@ -78,8 +78,9 @@ def simulate_values(
     most = min(model.most_recalls(length), MAX_RESPONSES)
     recall = _Recall(outcome_count(model, length))
     rounds = min(repeats, -(-len(data) * repeats * (most + 1) // DRAWS_AT_ONCE))
-    random, shape = np.random.default_rng(seed), (len(data), -(-repeats // rounds), most + 1)
-    parts = [map_lists(model, recall, data, values, random.random(shape)) for _ in range(rounds)]
+    by_round = values if values.ndim == 3 else [values] * rounds
+    random, shape = np.random.default_rng(seed), (len(data), -(-repeats // len(by_round)), most + 1)
+    parts = [map_lists(model, recall, data, each, random.random(shape)) for each in by_round]
     recalls = np.concatenate(parts, axis=1)[:, :repeats]
     _check(model, data, recalls)
     source = f"{data.source} as simulated by {model.name}"

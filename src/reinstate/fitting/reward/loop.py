@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from reinstate.errors import ModelError
-from reinstate.fitting.journal import Journal, Piece
+from reinstate.fitting.journal import Journal, Piece, as_piece, from_piece
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import Record
 from reinstate.fitting.reward.behaviour import observe
@@ -19,8 +19,8 @@ from reinstate.fitting.reward.schedule import PRETRAINING, REWARD, Schedule, Str
 from reinstate.fitting.reward.settings import RewardTraining
 from reinstate.fitting.reward.task import Task
 from reinstate.models import Seq2Seq
+from reinstate.models.networks import VECTOR_LENGTH
 from reinstate.models.seq2seq.layers import GRU
-from reinstate.models.seq2seq.model import VECTOR_LENGTH
 from reinstate.models.seq2seq.network import Network
 
 # The random lists of checkpoints and of the end are apart from those trained on.
@@ -64,8 +64,8 @@ def run_schedule(
     if (saved := journal.get("state")) and all(
         seen[each] for each in stretches[: saved["done"]] if each.checkpoint
     ):
-        done, history = int(saved.pop("done")), json.loads(str(saved.pop("history")))
-        learner = jax.tree.unflatten(jax.tree.structure(learner), saved.values())
+        done, history = int(saved["done"]), json.loads(str(saved["history"]))
+        learner = from_piece(saved, learner)
 
     for number, stretch in enumerate(stretches[done:], done + 1):
         if count := stretch.end - stretch.start:
@@ -88,8 +88,7 @@ def run_schedule(
             )
             seen[stretch] = observe(task, learner.agent.network, lists, draws) | {"lists": lists}
             journal.put(_name(stretch), seen[stretch])
-        leaves = {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(learner))}
-        journal.put("state", leaves | {"done": number, "history": json.dumps(history)})
+        journal.put("state", as_piece(learner) | {"done": number, "history": json.dumps(history)})
         if progress:
             progress(number / len(stretches))
     return learner.agent.network, history, seen

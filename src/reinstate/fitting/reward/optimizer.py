@@ -23,10 +23,9 @@ from reinstate.fitting.reward.result import FOLDER, Optimization, load_optimizat
 from reinstate.fitting.reward.schedule import Schedule, Stretch
 from reinstate.fitting.reward.settings import RewardTraining
 from reinstate.fitting.reward.task import Task
-from reinstate.fitting.supervised import inverse_for, roster_of
 from reinstate.models import Seq2Seq
+from reinstate.models.networks import Roster, Weights, roster_of
 from reinstate.models.runtime import precision
-from reinstate.models.seq2seq.model import Roster, Weights
 
 AGENT = 1
 
@@ -98,7 +97,7 @@ class Experiment:
         schedule = Schedule(training, len(roster.words), seed)
         with precision(False):
             vectors = jnp.asarray(model.scaled_vectors(roster.words))
-            task = Task(vectors, inverse_for(model, roster, seed), model.wiring, training)
+            task = Task(vectors, model.inverse(roster, seed), model.wiring, training)
             agent = newborn(model, training, seed)
             network, history, seen = run_schedule(
                 task, agent, schedule, journal or Journal(), progress

@@ -8,7 +8,7 @@ from reinstate.data import WordVectors, read
 from reinstate.data.cells import text
 from reinstate.data.files import PathLike, read_text
 from reinstate.data.vectors import RANDOM
-from reinstate.fitting.supervised import MOST_INVERSE_WORDS
+from reinstate.models.seq2seq.model import MOST_INVERSE_WORDS
 
 PEERS_POOL = 1638
 

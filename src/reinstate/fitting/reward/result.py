@@ -10,6 +10,7 @@ from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.fitting import storage, weights
 from reinstate.fitting.folder import Folder
+from reinstate.fitting.prose import as_html
 from reinstate.fitting.record import Record
 from reinstate.fitting.reward.schedule import REWARD
 from reinstate.fitting.reward.settings import RewardTraining
@@ -64,6 +65,9 @@ class Optimization:
 
     def __repr__(self) -> str:
         return f"<Optimization: {self.summary()}>"
+
+    def _repr_html_(self) -> str:
+        return as_html([f"The network {self.summary()}."], self.checkpoints)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write it to a folder. One that holds another run is kept, unless `overwrite`."""

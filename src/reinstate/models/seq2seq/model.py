@@ -1,68 +1,38 @@
 """The network as a model of memory search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
-import equinox as eqx
 import numpy as np
-import pandas as pd
+from jax import Array
 
 from reinstate.data import RecallData
-from reinstate.data.cells import label_key, word_key
-from reinstate.data.vectors import RANDOM, WordVectors, read_vectors
-from reinstate.errors import ModelError, abridge, require_at_least
+from reinstate.errors import ModelError, abridge
+from reinstate.models.networks import NetworkModel, Roster, Weights, at_standard_length
 from reinstate.models.protocol import Model, Params, StudyList
-from reinstate.models.seq2seq.inverse import InverseEmbedding
+from reinstate.models.seq2seq.inverse import InverseEmbedding, pretrain_inverse
 from reinstate.models.seq2seq.network import RESPONSES_PER_ITEM, Decoding, Network, Wiring
 
-# Sources differ a hundredfold in scale. This is about the length of a GloVe 50d vector.
-VECTOR_LENGTH = 4.0
-MOST_HIDDEN = 2048
+MOST_INVERSE_WORDS = 5000
 
 
-@dataclass(frozen=True, eq=False)
-class Roster:
-    """The subjects and the words that a network was trained on, in the order of its weights."""
-
-    subjects: tuple[str, ...]
-    words: tuple[str, ...]
-
-
-class Weights(eqx.Module):
-    """The result of training: one network for everyone, or one for each subject."""
-
-    networks: tuple[Network, ...]
-    inverse: InverseEmbedding | None
-    roster: Roster = eqx.field(static=True)
-
-
-class Seq2Seq(Model):
+class Seq2Seq(NetworkModel):
     """A GRU encoder and decoder with attention, which recalls from an episodic memory table.
 
-    It has weights in place of parameters. `fit` trains it, and gives the trained model.
-
     Attributes:
-        hidden: the size of both GRUs.
         attention: whether the decoder attends to the encoder's states.
         retrieval: memory is weighted by a "softmax" of cosines, or by the paper's raw "cosine".
         readout: a "pointer" at list items, or the paper's pre-trained "inverse" embedding.
         allow_repeated_recalls: whether a recalled item stays available. If so, repeats are scored.
         allow_intrusions: whether the inverse embedding may name a word that is not in the list.
-        individual: train a network for each subject, as the paper does.
-        subject_dimensions: otherwise, the size of the vector that is learned for each subject.
-        vectors: what `read_vectors` takes. By default, a fixed random vector for each word.
+        individual: train a network for each subject, as the paper does, with no subject vector.
     """
 
-    hidden: int = 64
     attention: bool = True
     retrieval: Literal["softmax", "cosine"] = "softmax"
     readout: Literal["pointer", "inverse"] = "pointer"
     allow_intrusions: bool = False
     individual: bool = False
-    subject_dimensions: int = 8
-    vectors: WordVectors = None  # type: ignore[assignment]
-    weights: Weights | None = eqx.field(init=False, default=None)
 
     AS_IN_PAPER: ClassVar[dict[str, Any]] = {
         "hidden": 128,
@@ -73,83 +43,60 @@ class Seq2Seq(Model):
     }
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"vectors": read_vectors(settings.get("vectors"))})
-        self.weights = None
-        require_at_least(0, subject_dimensions=self.subject_dimensions)
-        if not 1 <= self.hidden <= MOST_HIDDEN:
-            raise ModelError(f"hidden must lie from 1 to {MOST_HIDDEN}, not {self.hidden}.")
+        super().__init__(**settings)
         if self.allow_intrusions and self.readout == "pointer":
             raise ModelError(
                 "A pointer names only list items. For intrusions, set readout=inverse."
             )
 
     @property
-    def notes(self) -> list[str]:
-        note = (
-            "No word vectors were given, so each word had a fixed random vector and the network "
-            "knew nothing of meaning. Give some with --vectors."
-        )
-        return [note] * (self.vectors.name == RANDOM)
-
-    @property
     def wiring(self) -> Wiring:
-        """The options that the state needs."""
         return Wiring(*(getattr(self, name) for name in Wiring._fields))
 
     @property
-    def trained(self) -> Weights:
-        """The weights."""
-        if self.weights is None:
+    def personal(self) -> bool:
+        return self.individual
+
+    def untrained(self, roster: Roster, key: Array) -> Weights:
+        people = len(roster.subjects)
+        shape = (1, 0) if self.individual else (people, self.subject_dimensions)
+        network = Network(self.vectors.dimensions, self.hidden, shape, key)
+        return Weights((network,) * (people if self.individual else 1), None, roster)
+
+    def inverse(self, roster: Roster, seed: int) -> InverseEmbedding | None:
+        if self.readout != "inverse":
+            return None
+        if len(roster.words) > MOST_INVERSE_WORDS:
             raise ModelError(
-                f"{self.name} has no weights yet. Fit it, and use the fit or its model; from the "
-                "command line, give the fit's own fits.csv as --params."
+                f"The inverse embedding takes at most {MOST_INVERSE_WORDS:,} words, and these "
+                f"lists have {len(roster.words):,}. Use readout=pointer."
             )
-        return self.weights
-
-    def with_weights(self, weights: Weights) -> Self:
-        """This model, trained."""
-        return eqx.tree_at(lambda model: model.weights, self, weights, is_leaf=lambda x: x is None)
-
-    def subject_shape(self, subjects: int) -> tuple[int, int]:
-        """The shape of a network's table of subject vectors."""
-        return (1, 0) if self.individual else (subjects, self.subject_dimensions)
-
-    def scaled_vectors(self, words: Sequence[str]) -> np.ndarray:
-        """The words' vectors, all of one length."""
-        return at_standard_length(self.vectors.lookup(words))
+        end = at_standard_length(np.random.default_rng(seed).normal(size=self.vectors.dimensions))
+        return pretrain_inverse(np.vstack([end, self.scaled_vectors(roster.words)]), seed)
 
     def study(self, params: Params, study_list: StudyList) -> Decoding:
         return self.trained.networks[0].encode(self.wiring, self.trained.inverse, study_list)
 
     def features(self, data: RecallData) -> dict[str, np.ndarray]:
-        studied, roster = data.presented > 0, self.trained.roster
-        codes, words = pd.factorize(data.words[studied])
-        vectors = np.zeros((*studied.shape, self.vectors.dimensions), dtype=np.float32)
-        vectors[studied] = self.scaled_vectors(list(words))[codes]
-        rows = np.zeros(len(data), int) if self.individual else self._rows(data)[data.subject_index]
-        features = {"vectors": vectors, "subject": rows.astype(np.int32)}
+        roster, (codes, words) = self.trained.roster, data.word_codes
+        rows = roster.subject_rows(data)[data.subject_index] * (not self.individual)
+        features = {"vectors": self.studied_vectors(data), "subject": rows.astype(np.int32)}
         if self.readout == "inverse":
-            found = pd.Index(map(word_key, roster.words)).get_indexer(
-                pd.Index(map(word_key, words))
-            )
-            if (found < 0).any():
+            if ((found := roster.word_rows(words)) < 0).any():
+                unknown = abridge(np.array(words)[found < 0], 20)
                 raise ModelError(
-                    f"The inverse embedding cannot name {abridge(words[found < 0], 20)}, which it "
-                    "was not trained on. Train with them in the word pool, or use readout=pointer."
+                    f"The inverse embedding cannot name {unknown}, which it was not trained on. "
+                    "Train with them in the word pool, or use readout=pointer."
                 )
             # Entry 0 is the end token, which also serves as padding.
-            features["entries"] = np.zeros(studied.shape, dtype=np.int32)
-            features["entries"][studied] = found[codes] + 1
+            features["entries"] = np.append(found + 1, 0).astype(np.int32)[codes]
         return features
-
-    def inputs(self, data: RecallData) -> Any:
-        return self.vectors.lookup(data.vocabulary)
 
     def by_subject(self, data: RecallData) -> Sequence[Model] | None:
         if not self.individual:
             return None
-        weights, rows = self.trained, self._rows(data)
-        if (rows < 0).any():
+        weights = self.trained
+        if ((rows := weights.roster.subject_rows(data)) < 0).any():
             raise ModelError(
                 f"No network was trained for subject {abridge(data.subjects[rows < 0])}. "
                 "Select the subjects that were fitted, or fit without individual=true."
@@ -168,11 +115,3 @@ class Seq2Seq(Model):
     def most_recalls(self, length: int) -> int:
         errs = self.allow_repeated_recalls or self.allow_intrusions
         return RESPONSES_PER_ITEM * length if errs else length
-
-    def _rows(self, data: RecallData) -> np.ndarray:
-        return pd.Index(self.trained.roster.subjects).get_indexer(data.subjects.map(label_key))
-
-
-def at_standard_length(vectors: np.ndarray) -> np.ndarray:
-    """Rows scaled to VECTOR_LENGTH."""
-    return VECTOR_LENGTH * vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

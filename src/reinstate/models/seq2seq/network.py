@@ -83,6 +83,17 @@ class Network(eqx.Module):
             wiring,
         )
 
+    def probabilities(
+        self, wiring: Wiring, inverse: InverseEmbedding | None, study_list: StudyList, events: Array
+    ) -> Array:
+        """Of each event of a sequence."""
+        state = self.encode(wiring, inverse, study_list)
+        return state.follow(events, lambda now, event: now.outcome_probabilities()[event])
+
+    def penalty(self) -> float:
+        """It has no priors."""
+        return 0.0
+
 
 class Decoding(State):
     """The network during recall. It attends to `keys`, and retrieves by cosine with `table`."""

@@ -1,0 +1,5 @@
+"""CMR inside a network."""
+
+from reinstate.models.hybrid.model import Hybrid
+
+__all__ = ["Hybrid"]

@@ -1,0 +1,139 @@
+"""What the models that are trained, and have weights in place of parameters, share."""
+
+import abc
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import equinox as eqx
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from reinstate.data import RecallData
+from reinstate.data.cells import label_key, word_key
+from reinstate.data.vectors import RANDOM, WordVectors, read_vectors
+from reinstate.errors import ModelError, require_at_least
+from reinstate.models.protocol import Model
+
+# Sources differ a hundredfold in scale. This is about the length of a GloVe 50d vector.
+VECTOR_LENGTH = 4.0
+MOST_HIDDEN = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """What a network was trained on, in the order of its weights."""
+
+    subjects: tuple[str, ...]
+    words: tuple[str, ...]
+    sessions: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()
+
+    def word_rows(self, words: Sequence[str]) -> np.ndarray:
+        """Where each word stands, or -1."""
+        return pd.Index(map(word_key, self.words)).get_indexer(pd.Index(map(word_key, words)))
+
+    def subject_rows(self, data: RecallData) -> np.ndarray:
+        """Where each of the data's subjects stands, or -1."""
+        return pd.Index(self.subjects).get_indexer(data.subjects.map(label_key))
+
+
+def roster_of(subjects: Sequence[object] | pd.Index, words: Sequence[str]) -> Roster:
+    """With one spelling of each word."""
+    spellings = {word_key(word): word for word in sorted(set(words))}
+    return Roster(tuple(map(label_key, subjects)), tuple(spellings.values()))
+
+
+class Weights(eqx.Module):
+    """The result of training: one network, one for each subject, or an ensemble.
+
+    Each has `subjects`, a vector a subject, and the methods `probabilities` and `penalty`.
+    """
+
+    networks: tuple[Any, ...]
+    inverse: Any
+    roster: Roster = eqx.field(static=True)
+
+
+class NetworkModel(Model):
+    """`fit` trains it, and gives the trained model.
+
+    Attributes:
+        hidden: the size of its recurrent states.
+        subject_dimensions: the size of the vector that is learned for each subject.
+        vectors: what `read_vectors` takes. By default, a fixed random vector for each word.
+    """
+
+    hidden: int = 64
+    subject_dimensions: int = 8
+    vectors: WordVectors = None  # type: ignore[assignment]
+    weights: Weights | None = eqx.field(init=False, default=None)
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings | {"vectors": read_vectors(settings.get("vectors"))})
+        self.weights = None
+        require_at_least(0, subject_dimensions=self.subject_dimensions)
+        if not 1 <= self.hidden <= MOST_HIDDEN:
+            raise ModelError(f"hidden must lie from 1 to {MOST_HIDDEN}, not {self.hidden}.")
+
+    @property
+    @abc.abstractmethod
+    def wiring(self) -> Hashable:
+        """The options that decide how the weights are used."""
+
+    @abc.abstractmethod
+    def untrained(self, roster: Roster, key: Array) -> Weights:
+        """Weights as they are before training, without any inverse embedding."""
+
+    def roster(self, data: RecallData, more_words: Sequence[str] = ()) -> Roster:
+        """What it would learn about from these lists."""
+        return roster_of(data.subjects, [*data.vocabulary, *more_words])
+
+    def inverse(self, roster: Roster, seed: int) -> Any:
+        """The inverse embedding of these words, if it reads out through one."""
+        return None
+
+    @property
+    def personal(self) -> bool:
+        """Whether each subject has a network of their own."""
+        return False
+
+    @property
+    def notes(self) -> list[str]:
+        note = (
+            "No word vectors were given, so each word had a fixed random vector and the network "
+            "knew nothing of meaning. Give some with --vectors."
+        )
+        return [note] * (self.vectors.name == RANDOM)
+
+    @property
+    def trained(self) -> Weights:
+        """The weights."""
+        if self.weights is None:
+            raise ModelError(
+                f"{self.name} has no weights yet. Fit it, and use the fit or its model; from the "
+                "command line, give the fit's own fits.csv as --params."
+            )
+        return self.weights
+
+    def with_weights(self, weights: Weights) -> Self:
+        """This model, trained."""
+        return eqx.tree_at(lambda model: model.weights, self, weights, is_leaf=lambda x: x is None)
+
+    def scaled_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """The words' vectors, all of one length."""
+        return at_standard_length(self.vectors.lookup(words))
+
+    def studied_vectors(self, data: RecallData) -> np.ndarray:
+        """(lists, length, dimensions), with zeros for padding."""
+        codes, words = data.word_codes
+        return np.pad(self.scaled_vectors(words), ((0, 1), (0, 0)))[codes]
+
+    def inputs(self, data: RecallData) -> Any:
+        return self.vectors.lookup(data.vocabulary)
+
+
+def at_standard_length(vectors: np.ndarray) -> np.ndarray:
+    """Rows scaled to VECTOR_LENGTH."""
+    return VECTOR_LENGTH * vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
