@@ -11,11 +11,12 @@ import time
 
 import numpy as np
 import torch
-from timing import SHARED, check, machine
+from timing import PEERS, VECTORS, check, machine
 from torch import nn
 from torch.nn import functional
 
 import reinstate
+from reinstate.fitting.jobs import Runner
 from reinstate.fitting.supervised import TRAIN, VALIDATION, train
 from reinstate.likelihood.events import prepare_events
 
@@ -82,7 +83,7 @@ def race(settings: dict, data: reinstate.RecallData, epochs: int) -> float:
         reinstate.Training(steps=epochs, patience=epochs),
     )
     # This compiles, and pre-trains the inverse embedding that both sides use.
-    warm = train(model, data, events, reinstate.Training(steps=1), 0, lambda _: None).model
+    warm = train(model, data, events, reinstate.Training(steps=1), 0, Runner()).model
     features = warm.features(data)
     columns = (
         features["vectors"],
@@ -99,7 +100,7 @@ def race(settings: dict, data: reinstate.RecallData, epochs: int) -> float:
     np.testing.assert_allclose(theirs.item(), ours, rtol=1e-4)
 
     started = time.perf_counter()
-    roles = train(model, data, events, training, 0, lambda _: None).roles
+    roles = train(model, data, events, training, 0, Runner()).roles
     our_seconds, started = time.perf_counter() - started, time.perf_counter()
     random = np.random.default_rng(0)
     for subject in range(len(data.subjects)):
@@ -125,8 +126,8 @@ def race(settings: dict, data: reinstate.RecallData, epochs: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", default=SHARED / "data/peers/peers_exp1_171.csv.gz")
-    parser.add_argument("--vectors", default=SHARED / "data/words/peers_glove_6B_50d.txt")
+    parser.add_argument("--data", default=PEERS)
+    parser.add_argument("--vectors", default=VECTORS)
     parser.add_argument("--subjects", type=int, help="train only the first few, for a quick look")
     parser.add_argument("--epochs", type=int, default=3)
     arguments = parser.parse_args()

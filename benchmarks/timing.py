@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 REINSTATE = [sys.executable, "-m", "reinstate"]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+PEERS = SHARED / "data/peers/peers_exp1_171.csv.gz"
+VECTORS = SHARED / "data/words/peers_glove_6B_50d.txt"
 
 
 class Run(NamedTuple):
@@ -51,6 +53,7 @@ def machine() -> str:
 def check(label: str, value: float, *, at_least: float = -1e300, at_most: float = 1e300) -> bool:
     """Print a figure beside its target, and say whether it is met."""
     met = at_least <= value <= at_most
-    target = f"at least {at_least:g}" if at_least > -1e300 else f"at most {at_most:g}"
+    limits = {"at least": at_least, "at most": at_most}
+    target = " and ".join(f"{side} {x:g}" for side, x in limits.items() if abs(x) < 1e300)
     print(f"{label}: {value:.4g} (target {target}: {'met' if met else 'MISSED'})", flush=True)
     return met

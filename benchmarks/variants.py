@@ -4,18 +4,18 @@ import sys
 import time
 
 import numpy as np
-from timing import SHARED, check, machine
+from timing import PEERS, SHARED, VECTORS, check, machine
 
 import reinstate
 from reinstate import CMR, CymrCMR, PaperCMR, SemanticCMR
 
-VECTORS = 256
+BATCH = 256
 
-table = reinstate.read(SHARED / "data/peers/peers_exp1_171.csv.gz").select(subject=63).to_frame()
+table = reinstate.read(PEERS).select(subject=63).to_frame()
 signal = np.random.default_rng(0).normal(size=len(table))
 data = reinstate.read(table.assign(signal=signal, condition=table["list"] % 2))
 restudied = reinstate.read(SHARED / "data/classic/repFR.mat").select(subject=1)
-words = reinstate.read_vectors(SHARED / "data/words/peers_glove_6B_50d.txt")
+words = reinstate.read_vectors(VECTORS)
 SHARING = {
     "softmax": CMR(choice="softmax"),
     "support-ratio": CMR(stopping="support-ratio"),
@@ -37,12 +37,12 @@ def microseconds(model: reinstate.Model, lists: reinstate.RecallData) -> np.ndar
     """For one vector of a batch: its NLL, and that with the gradient."""
     objective = reinstate.Objective(model, lists, lb=1e-12)
     low, high = np.array([p.plausible or p.bounds for p in model.for_data(lists).parameters]).T
-    x = np.random.default_rng(0).uniform(low, high, (VECTORS, len(low))).T
+    x = np.random.default_rng(0).uniform(low, high, (BATCH, len(low))).T
 
     def once(function: object) -> float:
         started = time.perf_counter()
         function(x)  # type: ignore[operator]
-        return (time.perf_counter() - started) / VECTORS * 1e6
+        return (time.perf_counter() - started) / BATCH * 1e6
 
     return np.array([min(once(f) for _ in range(4)) for f in (objective, objective.value_and_grad)])
 

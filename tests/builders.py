@@ -3,6 +3,8 @@
 import math
 from itertools import permutations
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
@@ -96,3 +98,29 @@ def plain_cmr(params, studied, recalled, *, learn_after_drift=True, allow_repeat
         if not allow_repeated_recalls:
             left.remove(word)
     return [*probabilities, stop()]
+
+
+class Tossed(reinstate.State):
+    chance: jax.Array
+
+    def outcome_probabilities(self):
+        return jnp.stack([1 - self.chance, self.chance])
+
+    def retrieve(self, item):
+        return Tossed(0 * self.chance)
+
+
+class Coin(reinstate.Model):
+    """A list's one item is recalled with probability attention × memory."""
+
+    PARAMETERS = (reinstate.Parameter("attention", (0, 1)), reinstate.Parameter("memory", (0, 1)))
+
+    def study(self, params, study_list):
+        return Tossed(params["attention"] * params["memory"])
+
+
+def coin_lists(counts):
+    """For each (k, n), a subject who recalled the first k of n lists of one item."""
+    return dataset(
+        *(("a", "a" * (i < k), who) for who, (k, n) in enumerate(counts, 1) for i in range(n))
+    )

@@ -1,9 +1,15 @@
+import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import reinstate
+
+# Tests spend most of their time compiling, which this version's older code generator does faster.
+if version("jaxlib").startswith("0.10."):
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

@@ -147,7 +147,7 @@ def test_a_network_through_the_commands(run, tmp_path):
     np.testing.assert_allclose(table(output)["nll"], pd.read_csv("run/fits.csv")["nll"])
     assert "from a fit of seq2seq" in run("score lists.csv --model cmr --params run/fits.csv")[2]
     (tmp_path / "words.txt").write_text("pie 1 2\n")
-    assert "CAKE" in run("fit lists.csv --model seq2seq --vectors words.txt --out other")[2]
+    assert "BASKET" in run("fit lists.csv --model seq2seq --vectors words.txt --out other")[2]
 
 
 def test_compare(run, tmp_path):
@@ -158,3 +158,45 @@ def test_compare(run, tmp_path):
     assert len(pd.read_csv("run/heldout.csv")) == 2 * 3 * 8
     assert (tmp_path / "run/report.html").exists()
     assert "differs in held_out" in run(f"{line} --folds 2")[2]
+
+
+def test_reading_options_convert_and_settings_of_a_measure(run, tmp_path):
+    (tmp_path / "rows.txt").write_text("3 88 1 2\n0\n")
+    status, _, messages = run("convert rows.txt --read length=3 --out rows.h5")
+    assert (status, "--read intrusions=88" in messages) == (1, True)
+    status, _, messages = run("convert rows.txt --read length=3 --read intrusions=88 --out rows.h5")
+    assert "1 list with no recall: subject 1, list 2" in messages
+    _, output, _ = run("analyze rows.h5 --measure lag-rank --set permutations=3 --seed 2")
+    expected = reinstate.lag_rank("rows.h5", permutations=3, seed=2)
+    pd.testing.assert_frame_equal(table(output), expected, check_dtype=False)
+    assert (
+        "Did you mean 'permutations'"
+        in run("analyze rows.h5 --measure lag-rank --set permutation=3")[2]
+    )
+
+
+def test_intervals_formulas_and_recovery(run, tmp_path):
+    line = (
+        "fit lists.csv --where subject=63 --model cmr --set recall_drift_rate~session --no-report"
+    )
+    assert run(f"{line} --set method.starts=4 --out varied")[0] == 0
+    status, output, _ = run(
+        "score lists.csv --where subject=63 --model cmr --params varied/fits.csv"
+    )
+    fit = reinstate.load("varied")
+    assert (fit.run["method"]["starts"], fit.table.columns[-1]) == (4, "recall_drift_rate__session")
+    assert table(output)["nll"][0] == pytest.approx(fit.table["nll"][0])
+
+    assert (
+        run("fit lists.csv --where subject=63 --model cmr --intervals --no-report --out run")[0]
+        == 0
+    )
+    status, output, _ = run(
+        "recover lists.csv --where subject=63 --model cmr --params run/fits.csv --fits 3 "
+        "--no-report --out again"
+    )
+    assert (status, len(table(output))) == (0, 11)
+    true = (
+        pd.read_csv(tmp_path / "again/values.csv").groupby("parameter", sort=False)["true"].first()
+    )
+    np.testing.assert_allclose(true, reinstate.load("run").table[true.index].iloc[0])

@@ -12,7 +12,8 @@ import reinstate
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {
-    path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    path: path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
 
 
@@ -21,7 +22,9 @@ def blocks(text, language):
 
 
 @pytest.mark.parametrize(
-    "page", sorted(page for page in PAGES if blocks(PAGES[page], "python")), ids=lambda p: p.name
+    "page",
+    sorted(p for p in PAGES if blocks(PAGES[p], "python") and p.parent.name != "cookbook"),
+    ids=lambda p: p.name,
 )
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -47,3 +50,11 @@ def test_the_parameter_table_is_the_models():
     for p in reinstate.CMR().parameters:
         row = f"| `{p.name}` | {p.symbol} | {p.bounds[0]:g} to {p.bounds[1]:g} | {p.meaning} |"
         assert row in PAGES[ROOT / "docs/cmr.md"]
+
+
+def test_the_reference_has_every_public_name_and_the_variants_page_their_parameters():
+    named = set(re.findall(r"`(\w+)[`(]", PAGES[ROOT / "docs/api.md"]))
+    assert set(reinstate.__all__) <= named
+    for p in reinstate.CMR(distraction=True, delay=True, source="task").parameters[11:]:
+        row = f"| `{p.name}` | {p.symbol} | {p.bounds[0]:g} to {p.bounds[1]:g} | {p.meaning} |"
+        assert row in PAGES[ROOT / "docs/variants.md"]

@@ -13,6 +13,7 @@ from jax import lax
 
 import reinstate
 from reinstate import ReinstateError, RewardTraining, Seq2Seq, StorageError
+from reinstate.cli import main
 from reinstate.fitting.reward import ppo, pretraining
 from reinstate.fitting.reward.loop import newborn
 from reinstate.fitting.reward.task import Task, judge, random_lists
@@ -239,3 +240,16 @@ def test_figure_6_tests_each_position_and_shows_the_patients(trained, tmp_path):
     (tmp_path / "p.csv").write_text("group,measure,x,value\nMTL,spc,1,60\n")
     with pytest.raises(ReinstateError, match=r"row 2.*proportions"):
         optimal_tables.read_patients(tmp_path / "p.csv")
+
+
+def test_the_command_pretrains_and_draws(tmp_path, monkeypatch, capsys):
+    (tmp_path / "words.txt").write_text("\n".join(WORDS))
+    line = "reinstate optimize --hidden 12 --length 3 --iterations 0 --words words.txt --out run"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", f"{line} --quick --set pretrain_rate=0.01".split())
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    last = reinstate.load_optimization("run").checkpoints.iloc[-1]
+    assert min(last[["recall", "first_item_first", "lag_plus_1"]]) > 0.9
+    assert "first_item_first" in capsys.readouterr().out
+    assert (tmp_path / "run/training.png").stat().st_size > 10_000

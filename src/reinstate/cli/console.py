@@ -48,7 +48,7 @@ def progress(task: str) -> Iterator[Callable[[float], None]]:
             yield lambda fraction: display.update(bar, completed=fraction)
         return
 
-    logged = 0
+    logged = -1
 
     def log(fraction: float) -> None:
         nonlocal logged
@@ -56,5 +56,4 @@ def progress(task: str) -> Iterator[Callable[[float], None]]:
             logged = int(fraction * LOGGED_STEPS)
             note(f"{task}: {logged / LOGGED_STEPS:.0%}")
 
-    note(f"{task}: 0%")
     yield log

@@ -65,7 +65,7 @@ class Recovery:
 
     @property
     def needed(self) -> pd.DataFrame:
-        """The fewest `lists` tried from which a parameter is recovered. Blank if none was enough."""
+        """The fewest `lists` tried from which a parameter is recovered, if any was enough."""
         table = self.summary.sort_values("lists", ascending=False, kind="stable")
         keys = [table["model"], table["parameter"]]
         enough = (table["correlation"] >= RECOVERED).groupby(keys).cummin()

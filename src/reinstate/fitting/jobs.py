@@ -72,7 +72,10 @@ class Runner:
             fractions[name] = fraction
             self.report(sum(fractions.values()) / len(jobs))
 
-        if self.scheduler and jobs:
+        if not jobs:
+            return
+        self.report(0)
+        if self.scheduler:
             finished = _on_dask(jobs, self.scheduler)
         elif serial_jobs and len(jobs) > 1:
             finished = _on_threads(jobs, report)

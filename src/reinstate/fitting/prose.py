@@ -24,8 +24,8 @@ SEARCHES = {
     "curves": "Values were found by matching simulated serial position, first-recall and lag-CRP "
     "curves, with {steps} steps of Bayesian optimisation.",
     "hierarchical": "Subjects' values were modelled as normal in log odds within their bounds, and "
-    "the posterior was sampled by NUTS ({chains} chains of {draws} draws, after {warmup} of "
-    "warm-up). Intervals are central 95% credible intervals.",
+    "the posterior was sampled by NUTS ({chains} chains of {draws} draws, thinned by {thin}, "
+    "after {warmup} steps of warm-up). Intervals are central 95% credible intervals.",
     "adam": "It was trained by Adam (learning rate {learning_rate:g}, batches of {batch} lists), "
     "and stopped early on {validation:.0%} of each subject's lists.",
     "adapt": "It had been trained on other subjects, and only these subjects' vectors were fitted.",
@@ -51,7 +51,8 @@ def cautions(fit: "Fit") -> list[str]:
     shares = fit.unidentified().mean()
     vague = ", ".join(f"{name} ({share:.0%})" for name, share in shares[shares >= MANY].items())
     applying = {
-        f"The fit had not converged for subject {unsettled}. {remedy}, or try another seed.": unsettled,
+        f"The fit had not converged for subject {unsettled}. {remedy}, or try another "
+        "seed.": unsettled,
         f"Profiling found a better optimum for subject {bettered}, and the intervals are around "
         "that. Fit again with more starts.": bettered,
         f"For many subjects the data do not identify {vague}: their intervals cover over half of "
@@ -106,7 +107,7 @@ def methods(fit: "Fit") -> str:
     ]
     if fit.population is not None:
         sentences.append(
-            f"For the population's parameters R-hat was at most {fit.population['r_hat'].max():.3f} "
+            f"For the population, R-hat was at most {fit.population['r_hat'].max():.3f} "
             f"and the effective sample size at least {fit.population['ess'].min():.0f}, with "
             f"{counted(outcome['divergences'], 'divergent draw')}."
         )

@@ -54,7 +54,7 @@ def approximate(population: Population, start: np.ndarray, seed: int) -> Guide:
         _slope(population, curvature, pull, start, centre + step) for step in (*-steps, *steps)
     ]
     sizes, axes = np.linalg.eigh(np.subtract(*np.split(np.array(slopes), 2)) / 2e-4)
-    return Guide(start, curvature, pull, centre, axes / np.sqrt(np.abs(sizes).clip(0.1)))
+    return Guide(start, curvature, pull, centre, axes / np.sqrt(np.abs(sizes).clip(0.1)) @ axes.T)
 
 
 def _probe(

@@ -32,6 +32,7 @@ class Hierarchical:
             parameter's mean gets a contrast for each. Conditions are the model's `formulas`.
         chains: on the kernel, eight cost the same as one.
         warmup, draws: steps of each chain that tune the step size, and that are kept.
+        thin: steps for each draw that is kept.
         target_accept: a higher one gives shorter steps, and fewer divergences.
         depth: a step takes at most 2^depth gradients.
     """
@@ -41,13 +42,14 @@ class Hierarchical:
     groups: str | None = None
     chains: int = 8
     warmup: int = 50
-    draws: int = 200
+    draws: int = 240
+    thin: int = 3
     target_accept: float = 0.8
-    depth: int = 6
+    depth: int = 5
 
     def __post_init__(self) -> None:
         require_at_least(2, chains=self.chains)
-        require_at_least(1, warmup=self.warmup, depth=self.depth)
+        require_at_least(1, warmup=self.warmup, thin=self.thin, depth=self.depth)
         require_at_least(max(4, self.chains), draws=self.draws)
         if not 0 < self.target_accept < 1:
             raise ReinstateError(f"target_accept lies between 0 and 1, not {self.target_accept}.")

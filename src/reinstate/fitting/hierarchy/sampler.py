@@ -13,11 +13,14 @@ from reinstate.fitting.hierarchy.population import SPREAD_SHAPE, Population
 from reinstate.fitting.journal import Journal, Piece, as_piece, from_piece
 from reinstate.fitting.problem import Progress
 
-FIRST_STEP = 0.05
+FIRST_STEP = 0.1
 # Chains start this many of the approximation's standard deviations apart, so that R-hat has
 # something to find.
 DISPERSION = 1.5
-SAVE_EVERY = 10
+SAVE_EVERY = 20
+# The stop rule's ceiling is a wall in the likelihood. Subjects' stop parameters move at this pace
+# beside the others, which would otherwise be held to their short steps.
+STOPPING_PACE = 0.22
 
 
 def sample(
@@ -61,7 +64,12 @@ def sample(
         variables, log_density = place(position)
         return nll(variables["x"]) - log_density
 
+    stopping = np.array([each.stopping for each in population.engine.model.parameters])
+    pace = np.where(stopping[population.free], STOPPING_PACE, 1).astype(np.float32)
     kernel = NUTS(
+        inverse_mass_matrix=np.append(
+            np.ones_like(guide.centre, np.float32), np.tile(pace**2, len(guide.pull))
+        ),
         potential_fn=potential,
         step_size=FIRST_STEP,
         adapt_step_size=False,
@@ -95,7 +103,7 @@ def sample(
         }
         return state, jax.vmap(place)(state.z)[0] | statistics
 
-    total, blocks = settings.warmup + settings.draws, []
+    total, blocks = settings.warmup + settings.draws * settings.thin, []
     for done in range(0, total, SAVE_EVERY):
         if (block := journal.get(f"from-{done}")) is None:
             draws = []
@@ -107,9 +115,14 @@ def sample(
             journal.put(f"from-{done}", block := block | as_piece(state))
         state = from_piece(block, state)
         blocks.append({name: values for name, values in block.items() if not name.isdecimal()})
-    return {
+    every = {
         name: np.concatenate([each[name] for each in blocks], axis=1)[:, settings.warmup :]
         for name in blocks[0]
+    }
+    # A divergence counts even if its draw is thinned away.
+    diverging = every["diverging"].reshape(settings.chains, settings.draws, -1).any(axis=2)
+    return {name: values[:, :: settings.thin] for name, values in every.items()} | {
+        "diverging": diverging
     }
 
 
