@@ -36,7 +36,9 @@ def convert_howard_kahana():
     }
     for name, condition in conditions.items():
         lines = [line.split() for line in Path(f"{name}.dat").read_text().splitlines()]
-        headers = [n for n in range(len(lines) - 2) if len(lines[n]) == 4 and not lines[n - 1]]
+        headers = [
+            n for n in range(len(lines) - 2) if len(lines[n]) == 4 and not (n and lines[n - 1])
+        ]
         for start in headers:
             (subject, *_), words, recalled = lines[start : start + 3]
             assert len(words) == 12

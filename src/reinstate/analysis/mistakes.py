@@ -52,7 +52,8 @@ def intrusion_lag(data: DataLike, *, by: By = None, max_lag: int = 5) -> pd.Data
 
 
 def _groups(tally: Tally, data: RecallData) -> np.ndarray:
-    return tally.groups.of_responses(*np.indices(data.recalls.shape, sparse=True))
+    lists, responses = map(np.arange, data.recalls.shape)
+    return tally.groups.of_responses(lists[:, None], responses)
 
 
 def _list_lags(chosen: RecallData) -> tuple[np.ndarray, np.ndarray]:

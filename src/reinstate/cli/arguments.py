@@ -75,7 +75,7 @@ def read_data(source: str, where: list[str] | None, reading: list[str] | None) -
     """The lists that DATA and `--where` name."""
     from reinstate.data import read
 
-    # The summary below has what reading would log.
+    # Commands print what the library would log.
     logging.getLogger("reinstate").setLevel(logging.ERROR)
     data = read(source, **_pairs(reading or [], "--read"))
     if where:

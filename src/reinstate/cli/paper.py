@@ -133,7 +133,9 @@ def _setup(
     """Each setting goes to whichever of the two has it."""
     from reinstate.fitting.reward.settings import QUICK
 
-    given = (QUICK if quick else {}) | {k: v for k, v in flags.items() if v is not None}
+    given: dict[str, Any] = (QUICK if quick else {}) | {
+        k: v for k, v in flags.items() if v is not None
+    }
     given |= arg.parse_settings(settings or [])
     of_training = [field.name for field in dataclasses.fields(reinstate.RewardTraining)]
     of_network = ["hidden", "attention", "retrieval", "readout", "allow_intrusions"]

@@ -266,7 +266,7 @@ class RecallData:
 
     def _on_study_rows(self, name: str) -> pd.Series:
         if self.level(name) == "list":
-            return self.list_column(name).repeat(self.list_lengths)
+            return self.list_column(name).repeat(self.list_lengths.tolist())
         return self.event_column(name)[self._is_study]
 
     def _require_studied(self, known: np.ndarray, what: str, name: str) -> None:

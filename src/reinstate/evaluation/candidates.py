@@ -31,10 +31,8 @@ class Candidate(NamedTuple):
 
 def candidates(models: Models, data: RecallData) -> dict[str, Candidate]:
     """By label. An entry is a model, or a pair of a model and a method."""
-    entries = models.values() if isinstance(models, Mapping) else models
-    given = [
-        _candidate(each, data) for each in ([models] if isinstance(models, Model) else entries)
-    ]  # type: ignore[union-attr]
+    entries: Any = models.values() if isinstance(models, Mapping) else models
+    given = [_candidate(x, data) for x in ([models] if isinstance(models, Model) else entries)]
     labels = list(models) if isinstance(models, Mapping) else [each.model.name for each in given]
     if not given or len({*labels, CHANCE}) != len(given) + 1:
         raise ModelError(

@@ -14,7 +14,7 @@ from reinstate.evaluation.comparison import CHANCE, FOLDER, Comparison
 from reinstate.evaluation.folds import NEVER, assign_folds
 from reinstate.fitting import MultiStart
 from reinstate.fitting.fitter import Request
-from reinstate.fitting.jobs import Runner
+from reinstate.fitting.jobs import Job, Runner
 from reinstate.fitting.journal import Journal, Piece, table_from, tables_as_piece
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import describe_inputs, digest, provenance
@@ -68,7 +68,7 @@ def compare(
         "seed": seed,
     }
     journal = Journal() if out is None else FOLDER.journal(out, run, overwrite=overwrite)
-    runner, jobs = Runner(journal, scheduler, progress), {}
+    runner, jobs = Runner(journal, scheduler, progress), dict[str, Job[Piece]]()
     chosen[CHANCE] = chance
     for number in np.unique(fold[fold != NEVER]):
         for label, (model, method) in chosen.items():
@@ -93,8 +93,8 @@ def compare(
         "removed": removed_responses(chance.model, data),
         "cautions": sorted({str(line) for piece in pieces for line in piece["cautions"]}),
     }
-    of_fits = table_from(pieces, "criteria")
-    of_fits = of_fits[of_fits.pop("subject").isin(table["subject"])].groupby(
+    fitted = table_from(pieces, "criteria")
+    of_fits = fitted[fitted.pop("subject").isin(table["subject"])].groupby(
         ["model", "fit"], sort=False
     )
     totals = of_fits.sum(min_count=1).assign(parameters=of_fits["parameters"].first())

@@ -16,7 +16,7 @@ from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.evaluation.candidates import Candidate, Models, candidates, criteria, same_events
 from reinstate.evaluation.recovered import FOLDER, Recovery
 from reinstate.fitting.fitter import Request
-from reinstate.fitting.jobs import Runner
+from reinstate.fitting.jobs import Job, Runner
 from reinstate.fitting.journal import Journal, Piece, table_from, tables_as_piece
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import describe_inputs, digest, provenance
@@ -61,12 +61,12 @@ def recover(
         "seed": int(seed),
     }
     journal = Journal() if out is None else FOLDER.journal(out, run, overwrite=overwrite)
-    runner, cautions = Runner(journal, scheduler, progress), []
+    runner, cautions = Runner(journal, scheduler, progress), list[str]()
     share = 0 if truths else 1 / (1 + len(sizes) * len(chosen))
     if not truths:
         data, truths, cautions = _fitted_truths(chosen, data, seed, runner.part("truth", 0, share))
 
-    jobs, owners = {}, np.arange(fits) % len(data.subjects)
+    jobs, owners = dict[str, Job[Piece]](), np.arange(fits) % len(data.subjects)
     for size in sizes:
         design = _design(data, owners, size, seed)
         for number, (source, truth) in enumerate(truths.items()):

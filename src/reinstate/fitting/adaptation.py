@@ -64,7 +64,12 @@ class Adaptation:
             *in_parallel(one, old.networks, precise=False), strict=True
         )
         adapted = model.with_weights(Weights(networks, old.inverse, roster))
-        return Trained(adapted, np.full(len(data), TRAIN), np.mean(steps), np.all(converged))
+        return Trained(
+            adapted,
+            np.full(len(data), TRAIN),
+            np.array([np.mean(steps)]),
+            np.array([all(converged)]),
+        )
 
     def _adapted(
         self, inverse: Any, batches: list[Lists], wiring: Hashable, count: int, network: Any

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from reinstate.data import RecallData
 from reinstate.data.files import PathLike
-from reinstate.data.read import DataLike
+from reinstate.data.read import DataLike, log
 from reinstate.errors import ModelError, abridge
 from reinstate.fitting.adaptation import Adaptation
 from reinstate.fitting.curves import CurveFit
@@ -145,6 +145,8 @@ class Request:
     def execute(self, journal: Journal, scheduler: str | None, progress: Progress | None) -> Fit:
         """Do the work that the journal does not have yet."""
         started, data, runner = time.perf_counter(), self.data, Runner(journal, scheduler, progress)
+        # First, since it checks the model's inputs, whose faults are no one subject's failure.
+        run = self.run
         groups = np.zeros(len(data), dtype=int) if self.pooled else data.subject_index
         subjects = pd.DataFrame({"subject": [POOLED] if self.pooled else data.subjects})
         counts = np.bincount(groups, self.events.counts).astype(int)
@@ -161,11 +163,13 @@ class Request:
 
         outcome = describe_outcome(self.model, data, found.engine, time.perf_counter() - started)
         failed = {str(subjects["subject"][group]): error for group, error in found.failed.items()}
+        for subject, error in failed.items():
+            log.warning("The fit of subject %s failed, and is left out. %s", subject, error)
         return Fit(
             model=found.model,
             table=named(found.table),
             diagnostics=named(found.diagnostics, lists=np.bincount(groups), events=counts),
-            run=self.run,
+            run=run,
             outcome=outcome | found.outcome | ({"failed": failed} if failed else {}),
             masks=resolve_masks(self.mask),
             words=tuple(data.vocabulary) if "vectors" in self.model.options else (),

@@ -28,7 +28,7 @@ def as_piece(tree: Any) -> Piece:
 
 def from_piece(piece: Piece, like: Any) -> Any:
     """The tree again, given one of the same structure."""
-    structure = jax.tree.structure(like)
+    structure: Any = jax.tree.structure(like)
     return structure.unflatten(piece[str(number)] for number in range(structure.num_leaves))
 
 

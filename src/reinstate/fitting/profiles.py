@@ -161,7 +161,8 @@ def _tabulate(
     best = pd.Series(points.nll).groupby(points.group).min().to_numpy()
     above = points.nll - best[points.group]
     limits = np.stack([space.fractions(values)] * 2)
-    for group, rows in pd.Series(points.group).groupby(points.group).indices.items():
+    for group in range(len(values)):
+        rows = np.flatnonzero(points.group == group)
         for column in np.flatnonzero(space.low < space.high):
             for end, side in enumerate((-1, 1)):
                 place = side * points.fraction[rows, column]

@@ -68,10 +68,13 @@ class Fit:
         """The result, in a line."""
         who = "all lists pooled" if self.run["pooled"] else counted(len(self.table), "subject")
         bound = f", {(self.diagnostics['at_bound'] != '').sum()} with a parameter at a bound"
+        failed = self.outcome.get("failed", ())
         return (
             f"{self.model.name} on {who}: NLL {self.table['nll'].sum():,.2f}, "
             f"{(~self.diagnostics['converged']).sum()} not converged"
             f"{bound if self.model.parameters and self.population is None else ''}"
+            + f", {len(failed)} FAILED"
+            * bool(failed)
         )
 
     def __repr__(self) -> str:

@@ -141,7 +141,7 @@ def train(
         )
     epochs, converged = (np.array([piece[k] for piece in pieces]) for k in ("epochs", "converged"))
     if not model.personal:
-        epochs, converged = epochs.mean(keepdims=True), converged.all(keepdims=True)
+        epochs, converged = np.array([epochs.mean()]), np.array([converged.all()])
     return Trained(model.with_weights(Weights(networks, inverse, roster)), roles, epochs, converged)
 
 

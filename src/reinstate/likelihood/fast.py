@@ -86,13 +86,9 @@ def _tables(
         state = cast(CMRState, study(model, values, study_list))
         params = model.varied(dict(zip(model.parameter_names, values, strict=True)), designs)
         stop = model.parts.least_stop_probability(params, jnp.arange(events), state.studied.sum())
-        rates = (params.get(name, jnp.zeros_like(values[0])) for name in RATES)
-        return Tables(
-            jnp.vstack([state.retrieved, state.context]),
-            state.targets,
-            *map(jnp.atleast_2d, rates),
-            jnp.atleast_2d(stop * jnp.ones(events, stop.dtype)),
-        )
+        rates = [params.get(name, jnp.zeros_like(values[0])) for name in RATES]
+        of_recall = map(jnp.atleast_2d, [*rates, stop * jnp.ones(events, stop.dtype)])
+        return Tables(jnp.vstack([state.retrieved, state.context]), state.targets, *of_recall)
 
     of_units = jax.vmap(jax.vmap(of_vector, (0, None, None), out_axes=-1))
     return jax.vjp(lambda values: of_units(values, study_lists, designs), values)

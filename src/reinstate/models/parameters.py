@@ -89,10 +89,8 @@ def checked_option(field: Field, value: Any) -> Any:
         if not isinstance(value, Real) or not float(value).is_integer():
             raise ModelError(f"{field.name} is a whole number, not {value!r}.")
         return int(float(value))
-    if field.type is float:
-        if not isinstance(value, Real) or not math.isfinite(value):
-            raise ModelError(f"{field.name} is a number, not {value!r}.")
-        return float(value)
+    if field.type is float and isinstance(value, str | tuple):
+        raise ModelError(f"{field.name} is a number, not {value!r}.")
     if get_origin(field.type) is Literal and value not in get_args(field.type):
         raise ModelError(
             f"{field.name} cannot be {value!r}. {suggest(value, get_args(field.type))}"

@@ -73,7 +73,9 @@ def fig6(runs: Runs, patients: pd.DataFrame | None) -> pd.DataFrame:
         series |= {
             f"{label}, {k.lower()}": v for k, v in _checkpoints(run, run.curves, OF_ABLATION)
         }
-    groups = {} if patients is None else dict(iter(patients.groupby("group", sort=False)))
+    groups = (
+        {} if patients is None else {str(k): v for k, v in patients.groupby("group", sort=False)}
+    )
     parts = [_curves("ABC", groups)] if groups else []
     ends = finals(runs).sort_values("attention", ascending=False, kind="stable")
     by_size = pd.DataFrame({"series": ends["attention"].map(ATTENTION), "x": ends["units"]})

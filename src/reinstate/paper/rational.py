@@ -1,7 +1,7 @@
 """Rational-CMR (Zhang, Griffiths & Norman 2023): the values with which CMR recalls the most."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,7 +16,11 @@ from reinstate.simulation.sampling import simulate_values
 
 LENGTH = 10
 # What a rememberer cannot choose, as inferred from their fit to Kahana et al. (2002).
-HELD = {"choice_sensitivity": 5.38, "stop_sensitivity": 2.724, "stop_probability_floor": 1e-6}
+HELD: dict[str, Any] = {
+    "choice_sensitivity": 5.38,
+    "stop_sensitivity": 2.724,
+    "stop_probability_floor": 1e-6,
+}
 START = "start_position"
 
 

@@ -75,7 +75,7 @@ def plot(
         ax = pyplot.subplots(figsize=(4.8, 3.6), layout="constrained")[1]
     named = {"": curves} if isinstance(curves, pd.DataFrame) else curves
     styles = zip(cycle(COLOURS), cycle(MARKERS))
-    lines, names, scores = [], [], []
+    lines, names, scores = [], [], list[str]()
     for name, curve in named.items():
         x, measure = x_column(curve), curve.attrs.get("measure", "")
         shown = curve.copy() if "low" in curve else summarize(curve, level=level)

@@ -53,7 +53,15 @@ def _scatter(values: pd.DataFrame) -> Figure:
     for ax, (_, rows) in zip(axes, groups, strict=True):
         both = rows[["true", "fitted"]].to_numpy()
         ax.plot(*[[both.min(), both.max()]] * 2, color=COLOURS[0], linewidth=1)
-        ax.scatter(*both.T, s=12, color=COLOURS[2], alpha=0.6, linewidths=0, clip_on=False)
+        ax.scatter(
+            rows["true"],
+            rows["fitted"],
+            s=12,
+            color=COLOURS[2],
+            alpha=0.6,
+            linewidths=0,
+            clip_on=False,
+        )
         # Where a few large values would squash the rest.
         if both.min() >= 0 and both.max() > 6 * np.median(both) > 0:
             knee = 10 ** np.floor(np.log10(np.median(both)) - 0.5)

@@ -37,15 +37,11 @@ def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
         words = labels_of(fields.pop(f"pres_{kind}"), reading)
     else:
         words = _anonymous(lengths, count, source)
-    named = fields.pop(f"rec_{kind}", None)
-    if named is None and "recalls" not in fields:
+    named, by_position = fields.pop(f"rec_{kind}", None), "recalls" in fields
+    if (recalls := fields.pop("recalls", named)) is None:
         raise DataError(f"{source}: the struct has neither recalls nor rec_{kind}. Add one.")
 
-    study = (
-        Matrices(source, words, fields.pop("recalls"), True)
-        if "recalls" in fields
-        else Matrices(source, words, named, False)
-    )
+    study = Matrices(source, words, recalls, by_position)
     if study.by_position and named is not None and named.shape == study.recalls.shape:
         codes = dataclasses.replace(reading, padding=frozenset(["0", "-1", "-2", *reading.padding]))
         study.named = labels_of(named, codes)

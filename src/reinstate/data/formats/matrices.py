@@ -93,7 +93,11 @@ class Matrices:
         ):
             row, column = np.nonzero(items != "")
             require_few_rows(len(row), self.source)
-            events = {"trial_type": phase, "position": column + 1, "item": items[row, column]}
+            events: dict[str, Any] = {
+                "trial_type": phase,
+                "position": column + 1,
+                "item": items[row, column],
+            }
             more = {name: values[row, column] for name, values in more.items()}
             parts.append(lists.iloc[row].assign(**events, **more))
         return pd.concat([part for part in parts if len(part)] or parts)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import numbers
+from reinstate.data.cells import PLAIN_NUMBER, numbers
 from reinstate.data.dataset import counted
 from reinstate.data.files import read_text
 from reinstate.data.formats.matrices import Matrices, anonymous_words, is_padding, labels_of
@@ -44,6 +44,7 @@ def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
 
 
 def _matrix(given: Any, name: str, reading: Reading) -> np.ndarray:
+    rows: Any
     if isinstance(given, str | os.PathLike):
         name, rows = str(given), _lines(Path(given).expanduser(), reading)
     else:
@@ -77,7 +78,7 @@ def _lines(path: Path, reading: Reading) -> list[list[str]]:
 
 
 def _for_each_list(given: Any, name: str, count: int) -> np.ndarray:
-    if isinstance(given, str | os.PathLike):
+    if isinstance(given, str | os.PathLike) and not PLAIN_NUMBER.fullmatch(str(given)):
         given = read_text(Path(given).expanduser()).strip().splitlines()
         given = given if count == 1 or len(given) != 1 else _cells(given[0])
     values = np.asarray(given, dtype=object)
@@ -94,10 +95,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _lengths(reading: Reading, count: int, source: str) -> np.ndarray:
-    given = reading.length
-    if isinstance(given, str) and not np.isnan(numbers(pd.Series([given]))[0]):
-        given = float(given)
-    lengths = numbers(pd.Series(_for_each_list(given, "length", count)))
+    lengths = numbers(pd.Series(_for_each_list(reading.length, "length", count)))
     if not (lengths.between(1, MAX_LIST_LENGTH) & (lengths == lengths.round())).all():
         raise DataError(f"{source}: length must be a whole number from 1 to {MAX_LIST_LENGTH}.")
     return lengths.to_numpy(dtype=int)

@@ -40,7 +40,5 @@ def from_scored(table: pd.DataFrame, source: str) -> pd.DataFrame:
         parts.append(rows.drop_duplicates(identity))
         used |= chosen
     if not used.all():
-        raise DataError(
-            f"{source}, row {table.index[used.argmin()]}: neither study nor recall is True."
-        )
+        raise DataError(f"{source}, row {table.index[~used][0]}: neither study nor recall is True.")
     return pd.concat(parts)

@@ -120,7 +120,7 @@ def sample(
         for name in blocks[0]
     }
     # A divergence counts even if its draw is thinned away.
-    diverging = every["diverging"].reshape(settings.chains, settings.draws, -1).any(axis=2)
+    diverging = every["diverging"].reshape(settings.chains, settings.draws, -1).max(axis=2)
     return {name: values[:, :: settings.thin] for name, values in every.items()} | {
         "diverging": diverging
     }

@@ -1,7 +1,6 @@
 """The task, and how a network is taught it."""
 
 import dataclasses
-import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,6 +13,7 @@ from reinstate.models.parameters import checked_option
 AFTER_SERIAL = {"temperature": 0.01, "key_gradient": False, "learning_rate": 5e-5}
 OTHERWISE = {"temperature": 0.0, "key_gradient": True, "learning_rate": 2.5e-4}
 BY_PRETRAINING: Any = None
+LARGEST = 1e6
 # A fiftieth of the paper's budget, to see that everything runs.
 QUICK = {
     "pretrain_lists": 10_000,
@@ -85,7 +85,7 @@ class RewardTraining:
         for field in dataclasses.fields(self):
             given = getattr(self, field.name)
             value = checked_option(field, usual.get(field.name) if given is None else given)
-            object.__setattr__(self, field.name, value)
+            object.__setattr__(self, field.name, float(value) if field.type is float else value)
             if field.type is int:
                 require_at_least(0 if field.name == "iterations" else 1, **{field.name: value})
         if not (self.iterations or self.pretrain != "none"):
@@ -93,10 +93,11 @@ class RewardTraining:
         ranges = {
             "length": (2, MAX_LIST_LENGTH),
             "pretrain_batch": (1, self.pretrain_lists),
-            "sinkhorn_temperature": (1e-6, math.inf),
+            "sinkhorn_temperature": (1e-6, LARGEST),
+            **dict.fromkeys(("correct", "intrusion", "repeat", "missed"), (-LARGEST, LARGEST)),
             **dict.fromkeys(("discount", "gae_lambda", "clip"), (0, 1)),
-            **dict.fromkeys(("pretrain_rate", "learning_rate", "temperature"), (0, math.inf)),
-            **dict.fromkeys(("entropy", "value_weight", "gradient_norm"), (0, math.inf)),
+            **dict.fromkeys(("pretrain_rate", "learning_rate", "temperature"), (0, LARGEST)),
+            **dict.fromkeys(("entropy", "value_weight", "gradient_norm"), (0, LARGEST)),
         }
         for name, (low, high) in ranges.items():
             if not low <= getattr(self, name) <= high:

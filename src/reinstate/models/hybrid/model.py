@@ -76,8 +76,7 @@ class Hybrid(NetworkModel):
         return tuple(part for part in PARTS if part not in unused)
 
     def roster(self, data: RecallData, more_words: Sequence[str] = ()) -> Roster:
-        usable = "task" in self.wiring and (self.task != "task" or data.has_column(self.task))
-        tasks = tuple(sorted(set(self._tasks(data)[data.presented > 0]))) if usable else ()
+        tasks = tuple(sorted(set(self._tasks(data)[data.presented > 0].tolist()) - {""}))
         if len(tasks) > MOST_TASKS:
             raise DataError(
                 f"{data.source}: {self.task} has over {MOST_TASKS} values, too many for encoding "
@@ -99,13 +98,13 @@ class Hybrid(NetworkModel):
         """Of the study lists and their place in the experiment, and of no recall."""
         roster, (codes, words) = self.trained.roster, data.word_codes
         vectors = self.studied_vectors(data)
-        tasks = self._tasks(data) if roster.tasks else np.full(codes.shape, "")
+        tasks = self._tasks(data)
         rows = {
             "subject": roster.subject_rows(data)[data.subject_index],
-            "session": pd.Index(roster.sessions).get_indexer(_sessions(data)),
+            "session": pd.Index(roster.sessions).get_indexer(pd.Index(_sessions(data))),
             "words": np.append(roster.word_rows(words), -1)[codes],
             "tasks": pd.Index(roster.tasks, dtype=object)
-            .get_indexer(tasks.ravel())
+            .get_indexer(pd.Index(tasks.ravel()))
             .reshape(codes.shape),
         }
         return {name: values.astype(np.int32) for name, values in rows.items()} | {
@@ -115,12 +114,12 @@ class Hybrid(NetworkModel):
         }
 
     def inputs(self, data: RecallData) -> Any:
-        used = self.roster(data).tasks
-        return super().inputs(data), data.study_grid(
-            data.event_column(self.task).astype(str)
-        ).astype(str) if used else None
+        return super().inputs(data), self._tasks(data).astype(str)
 
     def _tasks(self, data: RecallData) -> np.ndarray:
+        """Shaped like `presented`. Only the default column may be absent."""
+        if "task" not in self.wiring or (self.task == "task" and not data.has_column(self.task)):
+            return np.full(data.presented.shape, "")
         if data.level(self.task) == "list":
             values = map_distinct(data.list_column(self.task), code_key).to_numpy()
             return np.broadcast_to(values[:, None], data.presented.shape)
