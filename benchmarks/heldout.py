@@ -29,7 +29,7 @@ def ranking() -> list[bool]:
         "hybrid": Hybrid(vectors=vectors),
         "seq2seq": reinstate.Seq2Seq(vectors=vectors),
         "cmr-semantic": SemanticCMR(vectors=vectors),
-        "cmr-semantic, by item": SemanticCMR(vectors=vectors, semantic_cue="item"),
+        "cmr-semantic, by context": SemanticCMR(vectors=vectors, semantic_cue="context"),
         "cmr": CMR(),
         "cmr-paper": reinstate.PaperCMR(),
     }
@@ -55,7 +55,7 @@ def ablations(parts: tuple[str, ...] = ("", *PARTS)) -> list[bool]:
         model = Hybrid(vectors=vectors, members=1, without=part)
         scored(
             f"One network without {part or 'nothing'}",
-            reinstate.fit(model, train, method=dataclasses.replace(OF_HYBRID, steps=12)),
+            reinstate.fit(model, train, method=dataclasses.replace(OF_HYBRID, steps=8)),
         )
     return []
 

@@ -22,8 +22,8 @@ SHARING = {
     "cmr-paper": PaperCMR(),
     "cmr-cymr": CymrCMR(),
     "delay and distraction, by condition": CMR(distraction="condition", delay="condition"),
-    "cmr-semantic, by context": SemanticCMR(vectors=words),
-    "cmr-semantic, by item": SemanticCMR(vectors=words, semantic_cue="item"),
+    "cmr-semantic, by context": SemanticCMR(vectors=words, semantic_cue="context"),
+    "cmr-semantic, by item": SemanticCMR(vectors=words),
     "a study parameter by condition": CMR(formulas="encoding_drift_rate ~ condition"),
     "a recall parameter by recall": CMR(formulas="recall_drift_rate ~ signal"),
 }

@@ -34,7 +34,7 @@ CASES = {
     "similar to context": {
         "lengths": [1, 4, 9],
         "model": SemanticCMR,
-        "options": {"vectors": VECTORS, "stopping": "support-ratio"},
+        "options": {"vectors": VECTORS, "semantic_cue": "context", "stopping": "support-ratio"},
     },
     "similar to the item, with formulas": {
         "lengths": [1, 4, 9, 9],

@@ -56,7 +56,7 @@ class SemanticCMR(CMR):
     NAME: ClassVar[str] = "cmr-semantic"
 
     vectors: WordVectors = None  # type: ignore[assignment]
-    semantic_cue: Cue = "context"
+    semantic_cue: Cue = "item"
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings | {"vectors": meaningful_vectors(settings.get("vectors"))})

@@ -85,57 +85,38 @@ class Search(State):
 
     def follow(self, events: Array) -> Array:
         """The probability of each event. Only `retrieve` is left in the loop, which is faster."""
-        _, each = lax.scan(
-            lambda now, event: (self._at(now).retrieve(event.clip(1)).now, now), self.now, events
-        )
-        probabilities = jax.vmap(lambda now: self._at(now).outcome_probabilities())(each)
-        return jnp.where(
-            events[:, None] == jnp.arange(probabilities.shape[1]), probabilities, 0
-        ).sum(axis=1)
+
+        def step(now: Now, event: Array) -> tuple[Now, Now]:
+            return self._at(now).retrieve(event.clip(1)).now, now
+
+        before_each = lax.scan(step, self.now, events)[1]
+        every = jax.vmap(lambda now: self._at(now).outcome_probabilities())(before_each)
+        return jnp.where(events[:, None] == jnp.arange(every.shape[1]), every, 0).sum(axis=1)
 
     def outcome_probabilities(self) -> Array:
-        """An item's logit is τ·log(CMR's support) + s·similarity + the network's correction."""
-        network, available, gates, state = (
-            self.network,
-            self.now.available,
-            self._gates(),
-            self._state(),
-        )
-        logs = jnp.log(self.studied.targets @ self.now.context + LEAST_SUPPORT) * (
-            "cmr" in self.parts
-        )
-        similar = (
-            self.now.recent[:, None] == jnp.arange(1, len(logs) + 1)
-        ) @ self.studied.similarity
-        pairs = self._pair_features(logs, similar)
-        first = jax.nn.relu(
-            self.studied.traits + state @ network.from_state + pairs @ network.from_pair
-        )
-        correction = jax.nn.relu(first @ network.second) @ network.to_choice
-        logits = (
-            gates["choice_sensitivity"] * logs + gates["semantic_support"] * similar[0] + correction
-        )
+        available, (logits, correction) = self.now.available, self._logits()
         top = lax.stop_gradient(jnp.where(available, logits, MASKED).max())
-        weights = (
-            jnp.exp(jnp.where(available, logits - top, 0).clip(-2 * LARGEST_LOGIT)) * available
-        )
-
-        stop = gates["stop"]
+        below_top = jnp.where(available, logits - top, 0).clip(-2 * LARGEST_LOGIT)
+        weights, stop = jnp.exp(below_top) * available, self._gates()["stop"]
         if "stopping" in self.parts:
-            left = available.sum().clip(1)
-            appeal = jnp.stack(
-                [
-                    jnp.where(available.any(), top, 0) + jnp.log(weights.sum().clip(1)),
-                    (correction * available).sum() / left,
-                ]
-            )
-            stop += (
-                jax.nn.relu(jnp.append(state, appeal / 2) @ network.stop_first) @ network.to_stop
-            )
-        return outcomes(
-            jax.nn.sigmoid(stop.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float)),
-            weights.astype(float),
-        )
+            total = jnp.where(available.any(), top, 0) + jnp.log(weights.sum().clip(1))
+            typical = (correction * available).sum() / available.sum().clip(1)
+            seen = jnp.append(self._state(), jnp.stack([total, typical]) / 2)
+            stop += jax.nn.relu(seen @ self.network.stop_first) @ self.network.to_stop
+        stop = jax.nn.sigmoid(stop.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float))
+        return outcomes(stop, weights.astype(float))
+
+    def _logits(self) -> tuple[Array, Array]:
+        """Each item's τ·log(CMR's support) + s·similarity + correction, and that correction."""
+        network, studied, gates = self.network, self.studied, self._gates()
+        logs = jnp.log(studied.targets @ self.now.context + LEAST_SUPPORT) * ("cmr" in self.parts)
+        recent = self.now.recent[:, None] == jnp.arange(1, len(logs) + 1)
+        similar = recent @ studied.similarity
+        first = studied.traits + self._state() @ network.from_state
+        first = jax.nn.relu(first + self._pair_features(logs, similar) @ network.from_pair)
+        correction = jax.nn.relu(first @ network.second) @ network.to_choice
+        cued = gates["choice_sensitivity"] * logs + gates["semantic_support"] * similar[0]
+        return cued + correction, correction
 
     def observables(self) -> dict[str, Array]:
         cmr = {"context": self.now.context, "supports": self.studied.targets @ self.now.context}
