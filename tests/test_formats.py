@@ -125,6 +125,7 @@ def test_a_struct_whose_words_dispute_its_positions_says_so(tmp_path):
         "3 88 1 3 \r\n0\r\n2 1",
         "\ufeff3,88,1,3\n0,0,0,0\n2,1,,\n\n",
         "3.0;88;1;3\nNaN;NaN;NaN;NaN\n2;1;0;0\n",
+        "3.000e+00 8.800e+01 1.000e+00 3.000e+00\n0.000e+00\n2.000e+00 1.000e+00\n",
         "3\t88\t1\t3\t\n0\n2\t1\n",
     ],
 )
@@ -196,6 +197,7 @@ def test_nothing_is_left_out_in_silence(caplog):
     for text in (data.describe(), caplog.text):
         assert "Left out 2 rows" in text
         assert "Left out 1 list (subject LTP063, list 1)" in text
+    assert "skipped in rows 2" in read([[1, 0], [0, 2]], length=2, subjects=1).notes[0]
     assert "1 list with no recall: subject LTP063, list 2" in data.describe()
 
 

@@ -19,6 +19,7 @@ EXPLANATIONS = {
     "fig5": "Mean attention over fresh lists. Steps count pre-training and then reward.",
     "fig6": "Wilcoxon tests are one-sided, over the serial positions of one pair of networks.",
 }
+FEW_LAGS = "Near-perfect recall seldom leaves a backward lag open, so its CRP there is noisy. "
 
 
 def draw(
@@ -48,7 +49,7 @@ def draw(
                 _bars(ax, rows, tests if letter == "G" else None)
             ax.set_title(letter, loc="left", fontweight="bold")
             ax.spines[["top", "right"]].set_visible(False)
-    text = textwrap.fill(f"{EXPLANATIONS[name]} {caption}", 175)
+    text = textwrap.fill(f"{EXPLANATIONS[name]} {FEW_LAGS * (name != 'fig5')}{caption}", 175)
     figure.supxlabel(text, fontsize=9, parse_math=False)
     return figure
 

@@ -122,6 +122,8 @@ def read_patients(path: PathLike) -> pd.DataFrame:
         raise DataError(
             f"{path} has no column {missing[0]!r}. Curves need {', '.join(PATIENT_COLUMNS[:-1])}."
         )
+    if table.empty:
+        raise DataError(f"{path} has a header and no rows. Add the curves.")
     table = table.reindex(columns=list(PATIENT_COLUMNS))
     table["group"] = map_distinct(table["group"], text)
     table["measure"] = map_distinct(table["measure"], word_key).replace("crp", "lag-crp")

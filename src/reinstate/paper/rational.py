@@ -53,7 +53,7 @@ class Rational(NamedTuple):
 
 
 def rational_cmr(
-    length: int = LENGTH, *, lists: int = 1000, generations: int = 40, seed: int = 0
+    length: int = LENGTH, *, lists: int = 1000, generations: int = 60, seed: int = 0
 ) -> Rational:
     """Maximise the mean number recalled of `lists` simulated lists, by differential evolution.
 
@@ -66,7 +66,7 @@ def rational_cmr(
 
     def recall(values: np.ndarray, repeats: int, seed: int) -> RecallData:
         design = study_lists(np.tile(words, (len(values), 1)), np.arange(len(values)), "lists")
-        return simulate_values(model, design, values, repeats, seed)
+        return simulate_values(model, design, values, repeats, seed, equal_luck=True)
 
     def shortfall(population: np.ndarray) -> np.ndarray:
         recalled = np.count_nonzero(recall(population.T, lists, seed).recalls, axis=1)

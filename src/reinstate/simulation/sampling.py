@@ -64,9 +64,18 @@ def simulate(
 
 
 def simulate_values(
-    model: Model, data: RecallData, values: np.ndarray, repeats: int, seed: int
+    model: Model,
+    data: RecallData,
+    values: np.ndarray,
+    repeats: int,
+    seed: int,
+    *,
+    equal_luck: bool = False,
 ) -> RecallData:
-    """`simulate`, given a row of checked values for each subject, or such for each repeat."""
+    """`simulate`, given a row of checked values for each subject, or such for each repeat.
+
+    With `equal_luck` every list gets the same random numbers, which sharpens comparisons of values.
+    """
     require_at_least(1, repeats=repeats)
     require_at_least(0, seed=seed)
     if data.presented.size * repeats > MAX_STUDY_EVENTS:
@@ -80,7 +89,8 @@ def simulate_values(
     rounds = min(repeats, -(-len(data) * repeats * (most + 1) // DRAWS_AT_ONCE))
     by_round = values if values.ndim == 3 else [values] * rounds
     random, shape = np.random.default_rng(seed), (len(data), -(-repeats // len(by_round)), most + 1)
-    parts = [map_lists(model, recall, data, each, random.random(shape)) for each in by_round]
+    draws = (np.broadcast_to(random.random(shape[equal_luck:]), shape) for _ in by_round)
+    parts = [map_lists(model, recall, data, *each) for each in zip(by_round, draws, strict=True)]
     recalls = np.concatenate(parts, axis=1)[:, :repeats]
     _check(model, data, recalls)
     source = f"{data.source} as simulated by {model.name}"

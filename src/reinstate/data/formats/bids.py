@@ -56,7 +56,7 @@ def from_events(files: dict[Path, pd.DataFrame | None], reading: Reading) -> pd.
         kinds = (f"{count:,} {kind}" for kind, count in left_out.most_common())
         reading.notes.append(
             f"Left out {counted(left_out.total(), 'row')} that are not of study or free recall: "
-            f"{abridge(kinds, 12)}."
+            f"{abridge(kinds, 40)}."
         )
     table = pd.concat([part for part in parts if len(part)] or parts)
     return table.drop(columns=[n for n in table if table[n].isna().all() and len(table)])

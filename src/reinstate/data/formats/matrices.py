@@ -110,6 +110,10 @@ class Matrices:
             pd.Series(codes.ravel()).isin(given).to_numpy().reshape(codes.shape) & ~padding
             for given in (reading.intrusions or ["-1"], reading.repeats)
         )
+        if len(gaps := np.flatnonzero((padding[:, :-1] & ~padding[:, 1:]).any(axis=1))):
+            reading.notes.append(
+                f"Padding before a response was skipped in rows {abridge(gaps + 1)}."
+            )
         plain = ~(padding | intrusion | repeat)
         if self.by_position:
             position = cellwise(codes, lambda code: int(code) if code.isdecimal() else 0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import PLAIN_NUMBER, numbers
+from reinstate.data.cells import PLAIN_NUMBER, numbers, text
 from reinstate.data.dataset import counted
 from reinstate.data.files import read_text
 from reinstate.data.formats.matrices import Matrices, anonymous_words, is_padding, labels_of
@@ -17,6 +17,8 @@ from reinstate.data.options import Reading, how
 from reinstate.errors import DataError
 
 DELIMITER = re.compile(r"[,;\t]")
+# As NumPy and MATLAB save numbers in text.
+SCIENTIFIC = re.compile(r"-?\d(\.\d+)?[eE][+-]\d\d", re.ASCII)
 
 
 def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
@@ -64,7 +66,7 @@ def _matrix(given: Any, name: str, reading: Reading) -> np.ndarray:
 def _lines(path: Path, reading: Reading) -> list[list[str]]:
     lines = read_text(path).splitlines()
     split = DELIMITER.split if any(map(DELIMITER.search, map(str.strip, lines))) else str.split
-    rows = [[cell.strip().strip('"') for cell in split(line)] for line in lines]
+    rows = [[*map(_cell, split(line))] for line in lines]
     if reading.blank_lines == "lists":
         return rows
     while rows and not any(rows[-1]):
@@ -77,10 +79,16 @@ def _lines(path: Path, reading: Reading) -> list[list[str]]:
     return [*filter(any, rows)]
 
 
+def _cell(cell: str) -> str:
+    cell = cell.strip().strip('"')
+    return text(float(cell)) if SCIENTIFIC.fullmatch(cell) else cell
+
+
 def _for_each_list(given: Any, name: str, count: int) -> np.ndarray:
     if isinstance(given, str | os.PathLike) and not PLAIN_NUMBER.fullmatch(str(given)):
         given = read_text(Path(given).expanduser()).strip().splitlines()
-        given = given if count == 1 or len(given) != 1 else _cells(given[0])
+        in_a_row = count > 1 and len(given) == 1
+        given = [*map(_cell, DELIMITER.sub(" ", given[0]).split() if in_a_row else given)]
     values = np.asarray(given, dtype=object)
     if values.ndim and values.size != count:
         raise DataError(
@@ -88,10 +96,6 @@ def _for_each_list(given: Any, name: str, count: int) -> np.ndarray:
             "Give one a list."
         )
     return np.resize(values, count)
-
-
-def _cells(line: str) -> list[str]:
-    return DELIMITER.sub(" ", line).split()
 
 
 def _lengths(reading: Reading, count: int, source: str) -> np.ndarray:
