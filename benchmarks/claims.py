@@ -40,20 +40,18 @@ def measures(result: reinstate.Optimization) -> dict[str, float]:
     between = result.checkpoints.iloc[1:-1]
     final = maps[result.steps_so_far(maps) == result.steps_so_far(maps).max()]
     weights = final.pivot(index="output", columns="position", values="weight").to_numpy()
-    crp = result.curves.query("measure == 'lag-crp'").pivot(
-        index=["stage", "step"], columns="x", values="value"
-    )
-    backward = (crp[-1] - crp[[-4, -3]].mean(axis=1)).loc[
-        [*zip(between["stage"], between["step"], strict=True)]
-    ]
+    grid = result.curves.pivot(index=["stage", "step"], columns=["measure", "x"], values="value")
+    grid = grid.loc[[*zip(between["stage"], between["step"], strict=True)]]
+    spc, crp = grid["spc"], grid["lag-crp"]
+    backward = crp[-1] - crp[[-4, -3]].mean(axis=1)
     return {
-        **last[["recall", "first_item_first", "lag_plus_1", "reward"]],
+        **last[["recall", "first_item_first", "lag_plus_1", "primacy", "reward"]],
         "most_recency": between["recency"].max(),
+        "last_over_middle": (spc[14] - spc[[6, 7, 8, 9]].mean(axis=1)).max(),
         "backward_contiguity": backward[between["lag_plus_1"].to_numpy() < 0.9].max(),
-        "first_attends_first": weights[0, 0],
+        "first_attends_start": weights[0, :4].sum(),
         "first_attends_last": weights[0, -1],
         "diagonal": weights.diagonal().mean(),
-        "seconds": result.outcome["seconds"],
     }
 
 
@@ -65,4 +63,7 @@ if __name__ == "__main__":
         for units, on in networks
         for seed in SEEDS
     ]
-    print(pd.DataFrame(rows).to_string(index=False, float_format="{:.3f}".format))
+    by_seed = (
+        pd.DataFrame(rows).drop(columns="seed").groupby(["name", "units", "attention"], sort=False)
+    )
+    print(by_seed.agg(lambda seeds: ", ".join(map("{:.3f}".format, seeds))).to_csv(sep="|"))

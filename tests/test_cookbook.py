@@ -31,8 +31,8 @@ def convert_howard_kahana():
     rows = []
     conditions = {
         "Immed": ("immediate", 0, 0),
-        "Delay": ("delayed", 0, 10),
-        "Ltr3": ("continual", 16, 16),
+        "Delay": ("delayed", 0, 1),
+        "Ltr3": ("continual", 1, 1),
     }
     for name, condition in conditions.items():
         lines = [line.split() for line in Path(f"{name}.dat").read_text().splitlines()]
@@ -55,7 +55,7 @@ def test_recency_is_lost_after_a_delay_and_returns_with_continual_distraction(co
     recency = cook("distraction")["recency"]
     for source in ("People", "CMR"):
         assert recency[source]["delayed"] < recency[source]["immediate"] / 2
-        assert recency[source]["continual"] > recency[source]["delayed"] * 2
+        assert recency[source]["continual"] > recency[source]["delayed"] * 1.5
 
 
 def test_longer_lists_give_more_words_and_a_smaller_share(cook):

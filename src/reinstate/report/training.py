@@ -35,11 +35,12 @@ def attention_map(ax: Axes, weights: pd.DataFrame) -> AxesImage:
 
 def training_figure(run: "Optimization") -> Figure:
     """The losses and reward, the curves at every checkpoint, and some attention maps."""
-    figure = Figure(figsize=(13, 8.5), layout="constrained")
+    figure = Figure(figsize=(13, 9), layout="constrained")
     top, middle, bottom = figure.subfigures(3, 1)
     tracked = [name for name in NAMES if name in run.history]
     for ax, name in zip(top.subplots(1, len(tracked), squeeze=False)[0], tracked, strict=True):
         ax.plot(run.history["step"], run.history[name], color=COLOURS[2], linewidth=1)
+        ax.locator_params(axis="x", nbins=3)
         ax.set(xlabel="Step of its stage", ylabel=NAMES[name])
     steps = run.steps_so_far(run.curves)
     shade = steps.rank(method="dense") / steps.nunique()
