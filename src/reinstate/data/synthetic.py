@@ -46,7 +46,7 @@ def with_recalls(
     intrusions: Sequence[str] = (),
     given: Mapping[str, np.ndarray] | None = None,
 ) -> RecallData:
-    """The lists of `data` with other recalls, given as (lists, repeats, outputs) item codes.
+    """The lists of `data` with other recalls, given as (lists, repeats, events) that end in 0.
 
     Codes past the longest list's length stand for the words in `intrusions`, in order.
     `given` has (lists, outputs) values of columns for the recall rows.
@@ -56,8 +56,7 @@ def with_recalls(
     repeats = recalls.shape[1]
     origin = np.repeat(np.arange(len(data)), repeats)
     recalls = recalls.reshape(len(origin), -1)
-    responses = np.count_nonzero(recalls, axis=1)
-    recalls = np.pad(recalls[:, : responses.max()], ((0, 0), (0, 1))).astype(np.int32)
+    recalls = recalls[:, : np.count_nonzero(recalls.any(axis=0)) + 1].astype(np.int32)
     lists = data.lists.iloc[origin].reset_index(drop=True)
     if repeats > 1:
         lists = lists.assign(
@@ -98,6 +97,5 @@ def with_recalls(
                 table[name] = lists[name].array.take(row)
         return table
 
-    return RecallData(
-        presented, np.where(recalls > width, INTRUSION, recalls), source, lists, make_events
-    )
+    coded = np.where(recalls > width, INTRUSION, recalls) if intrusions else recalls
+    return RecallData(presented, coded, source, lists, make_events)

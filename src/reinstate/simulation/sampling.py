@@ -19,7 +19,7 @@ from reinstate.models.values import ParamsLike, values_by_subject
 
 MAX_STUDY_EVENTS = 10**8
 # The most random numbers held at once.
-DRAWS_AT_ONCE = 2**22
+DRAWS_AT_ONCE = 2**23
 NOT_PROBABILITIES = -1
 
 

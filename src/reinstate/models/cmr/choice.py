@@ -1,5 +1,8 @@
 """From the items' supports to their shares of the next recall."""
 
+import math
+
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -19,10 +22,24 @@ def power_weights(supports: Array, available: Array, sensitivity: Array) -> Arra
     supported = available & (supports > 0)
     top = jnp.where(supported, supports, 0).max()
     # In logs, the gradient does not overflow when every support is tiny.
-    logs = jnp.log(jnp.where(supported, supports, 1)) - jnp.log(jnp.where(top > 0, top, 1))
+    logs = _log(jnp.where(supported, supports, 1)) - _log(jnp.where(top > 0, top, 1))
     below_top = jnp.where(supported, logs, 0)
     powers = jnp.where(supported, jnp.exp(sensitivity * below_top), sensitivity == 0)
     return jnp.where(available, powers + EPSILON, 0)
+
+
+@jax.custom_jvp
+def _log(x: Array) -> Array:
+    """Of positive numbers. In float64, correcting float32's log is faster than XLA's own."""
+    if x.dtype != jnp.float64:
+        return jnp.log(x)
+    mantissa, exponent = jnp.frexp(x)
+    rough = jnp.log(mantissa.astype(jnp.float32)).astype(x.dtype)
+    error = mantissa * jnp.exp(-rough) - 1
+    return exponent * math.log(2) + (rough + error * (1 - error / 2))
+
+
+_log.defjvps(lambda tangent, _log_x, x: tangent / x)
 
 
 def softmax_weights(supports: Array, available: Array, sensitivity: Array) -> Array:
