@@ -153,5 +153,5 @@ def test_figure_3_is_right_and_resumes(tmp_path, monkeypatch):
     with pytest.raises(reinstate.StorageError, match="differs in data"):
         reproduce_fig3(other_words, tmp_path, budget=budget)
     same_name = table_of_vectors("random", "abcdef", np.ones((6, 50)))
-    with pytest.raises(reinstate.StorageError, match="Give the same vectors"):
+    with pytest.raises(reinstate.StorageError, match="differs in inputs"):
         reproduce_fig3(dataset(*lists), tmp_path, vectors=same_name, budget=budget)

@@ -161,3 +161,20 @@ def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
     RUNS["fit"](out=tmp_path / "here")
     assert tables(tmp_path / "there") == tables(tmp_path / "here")
     pd.testing.assert_frame_equal(there.values, RUNS["recover"]().values)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cores cannot be limited here")
+def test_jax_can_be_called_from_its_own_callback_on_a_single_core():
+    """As the hierarchical sampler does."""
+    code = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+import reinstate.fitting, jax, numpy as np
+print(os.environ["PJRT_NPROC"], end=" ")
+x = np.ones((300, 300), "f4")
+inner = lambda x: np.asarray(jax.jit(lambda x: x @ x + x.T @ x)(np.asarray(x)))
+print(jax.jit(lambda x: jax.pure_callback(inner, x, x @ x) + x.T @ x)(x)[0, 0])
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    threads, value = done.stdout.split()
+    assert (threads, float(value)) == ("2", pytest.approx(2 * 300**3 + 300, rel=1e-5))

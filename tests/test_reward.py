@@ -246,7 +246,9 @@ def test_the_command_pretrains_and_draws(tmp_path, monkeypatch, capsys):
     (tmp_path / "words.txt").write_text("\n".join(WORDS))
     line = "reinstate optimize --hidden 12 --length 3 --iterations 0 --words words.txt --out run"
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", f"{line} --quick --set pretrain_rate=0.01".split())
+    monkeypatch.setattr(
+        "sys.argv", f"{line} --quick --set pretrain_rate=0.01 --set pretrain_epochs=12".split()
+    )
     with pytest.raises(SystemExit, match="0"):
         main()
     last = reinstate.load_optimization("run").checkpoints.iloc[-1]

@@ -18,6 +18,9 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="reinstate")
 
+# The hierarchical sampler holds one of XLA's threads while the likelihood runs on another.
+if CORES == 1:
+    os.environ.setdefault("PJRT_NPROC", "2")
 if jax.config.values["jax_compilation_cache_dir"] is None:
     _cache = os.environ.get("REINSTATE_CACHE_DIR") or user_cache_path("reinstate")
     jax.config.update("jax_compilation_cache_dir", str(_cache))

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -36,7 +37,7 @@ def attention_map(ax: Axes, weights: pd.DataFrame) -> AxesImage:
 def training_figure(run: "Optimization") -> Figure:
     """The losses and reward, the curves at every checkpoint, and some attention maps."""
     figure = Figure(figsize=(13, 9), layout="constrained")
-    top, middle, bottom = figure.subfigures(3, 1)
+    top, middle, bottom = np.asarray(figure.subfigures(3, 1))
     tracked = [name for name in NAMES if name in run.history]
     for ax, name in zip(top.subplots(1, len(tracked), squeeze=False)[0], tracked, strict=True):
         ax.plot(run.history["step"], run.history[name], color=COLOURS[2], linewidth=1)
@@ -49,7 +50,7 @@ def training_figure(run: "Optimization") -> Figure:
             (run.curves["x"].abs() <= SHOWN_LAGS) | (measure != "lag-crp")
         )
         for darkness, curve in run.curves[shown].groupby(shade):
-            ax.plot(curve["x"], curve["value"], color=COLOURS[2], alpha=0.1 + 0.9 * darkness**3)  # type: ignore[operator]
+            ax.plot(curve["x"], curve["value"], color=COLOURS[2], alpha=0.1 + 0.9 * darkness**3)
         ax.set(xlabel=LABELS[measure].x, ylabel=LABELS[measure].y, ylim=(0, 1.03))
     middle.suptitle("Each checkpoint, the later the darker")
     maps = list(run.attention.groupby(run.steps_so_far(run.attention)))
