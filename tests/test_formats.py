@@ -104,6 +104,8 @@ def test_matlab_structs(tmp_path, save):
     assert recalled["rt_ms"].tolist() == [5, 7, 8, 20, 1, 2]
     assert data.keys.to_numpy().tolist() == [[63, 1], [63, 2], [64, 1]]
     assert data.notes == ("Left out fields that do not line up with the lists: other.",)
+    save(tmp_path / "a.mat", {k: v for k, v in STRUCT.items() if k != "rec_itemnos"})
+    assert read(tmp_path / "a.mat", intrusions=[-1, -2]).recalls[0].tolist() == [3, -1, 1, -1, 0]
     save(tmp_path / "a.mat", {name: matrix[:1] for name, matrix in STRUCT.items()})
     assert read(tmp_path / "a.mat").recalls.tolist() == RECALLS[:1]
     save(tmp_path / "a.mat", {k: v for k, v in STRUCT.items() if k != "recalls"})

@@ -151,7 +151,7 @@ def test_the_hierarchical_posterior_is_that_of_numerical_integration(tmp_path):
         Coin(attention=1),
         Hierarchical(groups="age", chains=4, warmup=30, draws=150, thin=2),
     )
-    reinstate.fit(model, data, method=method, out=tmp_path)
+    reinstate.fit(model, data, method=method, intervals=True, out=tmp_path)
     fit = reinstate.load(tmp_path, model=model)
 
     young = np.arange(12) >= 6

@@ -107,6 +107,10 @@ def reproduce(
     else:
         from reinstate.paper.optimal import reproduce_optimal
 
+        if {"hidden", "attention"} & set(arg.parse_settings(settings or [])):
+            raise ReinstateError(
+                "A figure sets hidden and attention. For one network, use optimize."
+            )
         out = out or Path("optimal-recall")
         network, training = _setup({"pretrain": pretrain}, settings, vectors, quick)
         with progress(f"Figure {figure[-1]}") as show:

@@ -140,7 +140,9 @@ class Request:
         run = describe_run(self.model, self.data, self.events, *likelihood, self.method, self.seed)
         if isinstance(self.method, Hierarchical | Adaptation):
             run |= self.method.describe(self.model, self.data)
-        return run | ({"intervals": True} if self.intervals else {})
+        # A hierarchical fit has its credible intervals either way.
+        profiled = self.intervals and not isinstance(self.method, Hierarchical)
+        return run | ({"intervals": True} if profiled else {})
 
     def execute(self, journal: Journal, scheduler: str | None, progress: Progress | None) -> Fit:
         """Do the work that the journal does not have yet."""

@@ -21,7 +21,8 @@ LENGTH_FIELDS = ("listLength", "list_length")
 def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
     """The long table. `recalls` says what was correct, and the other fields name the words."""
     source, struct = str(path), _struct(path, reading)
-    reading = dataclasses.replace(reading, repeats=reading.repeats or frozenset(["-2"]))
+    usual = frozenset(["-2"]) - reading.intrusions
+    reading = dataclasses.replace(reading, repeats=reading.repeats or usual)
     if "subject" not in struct:
         raise DataError(f"{source}: the struct has no field subject. Add one, with a row a list.")
     count = np.size(struct["subject"])
