@@ -55,7 +55,7 @@ class GRU(eqx.Module):
 
 
 def _run(gru: GRU, hidden: Array, projected: Array) -> Array:
-    """Differentiating the loop would update the weights' gradient at every step, which is slow.
+    """Differentiating the loop would update the weights' gradient at every step.
 
     So the states are found without gradient, and each step is then taken again, all at once.
     """
