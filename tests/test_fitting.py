@@ -134,3 +134,25 @@ def test_search_coordinates_span_the_bounds_with_the_right_slopes():
     numerical = (space.values(z + 1e-6)[0] - space.values(z - 1e-6)[0]) / 2e-6
     free = space.low < space.high
     np.testing.assert_allclose(space.values(z)[1][:, free], numerical[:, free], atol=1e-6)
+
+
+@pytest.mark.parametrize("value", [-1, "fast", float("nan"), float("inf")])
+@pytest.mark.parametrize(
+    ("method", "setting"),
+    [
+        *((reinstate.Training, x) for x in ("learning_rate", "noise", "averaging", "test")),
+        *((reinstate.Training, x) for x in ("validation", "least_steps", "batch")),
+        *((reinstate.DifferentialEvolution, x) for x in ("tolerance", "mutation", "recombination")),
+        *((reinstate.RewardTraining, x) for x in ("learning_rate", "pretrain_rate")),
+        (reinstate.Hierarchical, "target_accept"),
+    ],
+)
+def test_a_methods_settings_are_checked(method, setting, value):
+    with pytest.raises(reinstate.ReinstateError, match=setting):
+        method(**{setting: value})
+
+
+@pytest.mark.parametrize("method", [reinstate.Training, reinstate.RewardTraining])
+def test_a_learning_rate_of_zero_is_refused(method):
+    with pytest.raises(reinstate.ReinstateError, match="learning_rate"):
+        method(learning_rate=0)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 from builders import PARAMS, dataset, long_table
 from jax import Array
@@ -82,3 +83,50 @@ def test_a_changed_cmr_does_not_get_cmrs_kernel():
     assert (
         reinstate.fit(Stubborn(**dict(list(PARAMS.items())[1:])), data).outcome["engine"] == "jax"
     )
+
+
+class OtherMechanics(CMR):
+    def mechanics(self, params):
+        return super().mechanics({**params, "choice_sensitivity": params["choice_sensitivity"] / 3})
+
+
+class OtherFeatures(CMR):
+    def features(self, data):
+        return {"delay": np.full(len(data), 3.0)}
+
+
+@pytest.mark.parametrize(
+    "model", [OtherMechanics(), OtherFeatures(delay=True, choice="softmax")], ids=repr
+)
+def test_a_subclass_of_cmr_is_fitted_as_written(model):
+    data = dataset(("abcd", "dcb"), ("abcd", "ab"), ("abcd", "dac"))
+    fit = reinstate.fit(model, data, method=reinstate.MultiStart(starts=2, steps=10))
+    assert fit.table["nll"][0] == pytest.approx(fit.score(data)["nll"][0], rel=1e-9)
+
+
+def test_a_fit_that_scoring_would_contradict_is_refused(monkeypatch):
+    class Relative(Marked):
+        def features(self, data):
+            return super().features(data) * (len(data) > 5)
+
+    monkeypatch.setattr("reinstate.fitting.estimation.LISTS_IN_A_JOB", 20)
+    data = pd.concat([DATA.to_frame(), DATA.to_frame().assign(subject=2)])
+    with pytest.raises(ModelError, match="must not depend on the other lists"):
+        reinstate.fit(Relative(boost=3), data)
+
+
+def test_edited_code_is_another_run(tmp_path):
+    settings = {"factor": 1}
+
+    class Edited(Marked):
+        def study(self, params, study_list):
+            boost = params["boost"] * settings["factor"]
+            return super().study({**params, "boost": boost}, study_list)
+
+    reinstate.fit(Edited(), DATA, out=tmp_path)
+    reinstate.fit(Edited(), DATA, out=tmp_path, progress=pytest.fail)
+    settings["factor"] = 2
+    with pytest.raises(StorageError, match="differs in code"):
+        reinstate.fit(Edited(), DATA, out=tmp_path)
+    fit = reinstate.fit(Edited(), DATA, out=tmp_path, overwrite=True)
+    assert fit.table["boost"][0] == pytest.approx(1.5, rel=1e-3)

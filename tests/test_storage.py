@@ -91,7 +91,7 @@ def test_a_users_mask_must_be_given_again(tmp_path):
         ("run.json", lambda text: json.dumps(json.loads(text) | {"format_version": 99}), "Upgrade"),
         ("run.json", lambda text: text.replace('"bounds"', '"bonds"'), "damaged"),
         ("fits.csv", lambda text: text[:-150], "has lost"),
-        ("fits.csv", lambda text: "\n".join(text.splitlines()[:-1]), "differ in subjects"),
+        ("fits.csv", lambda text: text[: text.rindex("\n", 0, -1) + 1], "has lost rows"),
     ],
 )
 def test_damage_is_named(tmp_path, few_fit, name, damage, message):

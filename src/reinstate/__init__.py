@@ -68,7 +68,14 @@ _LAYERS = {
         "load_optimization",
         "optimize",
     ],
-    "evaluation": ["Comparison", "Recovery", "compare", "recover"],
+    "evaluation": [
+        "Comparison",
+        "Recovery",
+        "compare",
+        "load_comparison",
+        "load_recovery",
+        "recover",
+    ],
     "report": ["plot", "write_comparison_report", "write_recovery_report", "write_report"],
 }
 _LAYER_OF = {name: layer for layer, names in _LAYERS.items() for name in names}

@@ -1,5 +1,6 @@
 """Errors that a user can mend. Each message gives the cause and the remedy."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Real
@@ -51,3 +52,16 @@ def require_at_least(lowest: int, **values: int) -> None:
             raise ReinstateError(
                 f"{name} must be a whole number of at least {lowest}, not {value}."
             )
+
+
+def require_between(low: float, high: float, *, exclusive: bool = False, **values: float) -> None:
+    """Refuse settings that are not finite numbers from `low` to `high`, or strictly between."""
+    for name, value in values.items():
+        is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+        if is_number and (low < value < high if exclusive else low <= value <= high):
+            continue
+        if high == math.inf:
+            wanted = f"above {low:g}" if exclusive else f"of at least {low:g}"
+        else:
+            wanted = f"between {low:g} and {high:g}" if exclusive else f"from {low:g} to {high:g}"
+        raise ReinstateError(f"{name} must be a number {wanted}, not {value!r}.")

@@ -90,25 +90,21 @@ def read_data(source: str, where: list[str] | None, reading: list[str] | None) -
 def build_model(
     spec: str, settings: list[str] | None, vectors: "VectorsLike", params: Path | None = None
 ) -> "Model":
-    """The model that `--model` and `--set` name. A saved fit's values bring its options along."""
-    from reinstate.fitting import load, storage
+    """The model that `--model` and `--set` name. A saved fit's values bring its settings along."""
     from reinstate.models import make_model
     from reinstate.models.registry import MODELS
+    from reinstate.models.saved import fit_beside, restore_model
 
     name, _, inline = spec.partition(":")
     given = parse_settings([*filter(None, inline.split(",")), *(settings or [])])
-    folder = storage.folder_of(params) if params else None
-    saved = storage.FOLDER.read(folder).get("run", {}).get("model", {}) if folder else {}
-    if saved and saved.get("name") != name:
-        raise ReinstateError(
-            f"{params} is from a fit of {saved.get('name')}. Give that as --model."
-        )
-    if not hasattr(MODELS.get(name), "vectors"):
-        model = make_model(name, **saved.get("options", {}) | given)
-    elif folder is None:
-        model = make_model(name, **{"vectors": vectors} | given)
+    saved = fit_beside(params) if params else None
+    if params is None or saved is None:
+        takes_vectors = hasattr(MODELS.get(name), "vectors")
+        model = make_model(name, **({"vectors": vectors} if takes_vectors else {}) | given)
+    elif saved["name"] != name:
+        raise ReinstateError(f"{params} is from a fit of {saved['name']}. Give that as --model.")
     else:
-        model = load(folder, vectors=vectors).model
+        model, _ = restore_model(params.parent, saved, vectors=vectors)
         if given and not model.parameters:
             raise ReinstateError(
                 "A trained network keeps the settings of its fit. Leave out --set."

@@ -1,5 +1,6 @@
 """One function a command."""
 
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,15 @@ from typer import Option
 
 import reinstate
 from reinstate.cli import arguments as arg
-from reinstate.cli.console import note, note_removed, print_table, progress
+from reinstate.cli.console import (
+    note,
+    note_release,
+    note_removed,
+    note_report,
+    print_table,
+    printed_warnings,
+    progress,
+)
 from reinstate.errors import ReinstateError, suggest
 
 
@@ -104,7 +113,8 @@ def fit(
     lists = arg.read_data(data, where, reading)
 
     from reinstate.fitting.folder import REPORT
-    from reinstate.fitting.storage import FITS, FOLDER
+    from reinstate.fitting.storage import FOLDER
+    from reinstate.models.saved import FITS
 
     method = method or ("hierarchical" if groups else "adapt" if adapt else None)
     chosen, search = arg.build_fitting(
@@ -135,12 +145,15 @@ def fit(
             scheduler=scheduler,
             progress=show,
         )
+    note_release(result.outcome)
     note_removed(result.outcome["removed"])
     for line in (f"Fitted {result.summary()}.", *result.cautions(), f"Wrote {out / FITS}"):
         note(line)
     if not no_report:
-        reinstate.write_report(result, lists, out / REPORT, seed=seed, overwrite=True)
-        note(f"Wrote {out / REPORT}")
+        from reinstate.report.fit_page import fit_page
+
+        draw = partial(fit_page, result, lists, seed)
+        note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
     if result.population is not None:
         print_table(result.population)
 
@@ -160,13 +173,15 @@ def score(
     seed: arg.Seed = 0,
 ) -> None:
     """Print the negative log-likelihood at given values, as CSV."""
-    lists, chosen = (
-        arg.read_data(data, where, reading),
-        arg.build_model(model, settings, vectors, params),
-    )
-    table = reinstate.score(
-        chosen, lists, params, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
-    )
+    from reinstate.models.values import read_values
+
+    lists = arg.read_data(data, where, reading)
+    chosen = arg.build_model(model, settings, vectors, params)
+    values = read_values(chosen, params)
+    with printed_warnings():
+        table = reinstate.score(
+            chosen, lists, values, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
+        )
     note_removed(table.attrs["removed"])
     print_table(table)
 
@@ -185,12 +200,14 @@ def simulate(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Let a model study and recall the lists of a data set."""
+    from reinstate.models.values import read_values
+
     arg.keep_inputs(out, data, params)
-    lists, chosen = (
-        arg.read_data(data, where, reading),
-        arg.build_model(model, settings, vectors, params),
-    )
-    simulated = reinstate.simulate(chosen, lists, params, repeats=repeats, seed=seed)
+    lists = arg.read_data(data, where, reading)
+    chosen = arg.build_model(model, settings, vectors, params)
+    values = read_values(chosen, params)
+    with printed_warnings():
+        simulated = reinstate.simulate(chosen, lists, values, repeats=repeats, seed=seed)
     simulated.write(out, overwrite=overwrite)
     note(f"Wrote {out}: {simulated.summary()}")
 
@@ -213,7 +230,8 @@ def report(
     out = out or folder / REPORT
     arg.keep_inputs(out, data)
     saved, lists = reinstate.load(folder, vectors=vectors), arg.read_data(data, where, reading)
-    reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
+    with printed_warnings():
+        reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
     note(f"Wrote {out}")
 
 

@@ -1,9 +1,12 @@
 """Data goes to standard output. Progress and notes go to standard error."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,6 +17,39 @@ LOGGED_STEPS = 4
 def note(message: str) -> None:
     """Tell the user something. Control characters in their data are shown, not obeyed."""
     print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+
+
+@contextmanager
+def printed_warnings() -> Iterator[None]:
+    """Print what the library logs in this block, once each. Commands otherwise silence its log."""
+    logger, printed = logging.getLogger("reinstate"), set()
+
+    def print_once(record: logging.LogRecord) -> bool:
+        if record.getMessage() not in printed:
+            printed.add(record.getMessage())
+            note(record.getMessage())
+        return False
+
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    logger.addFilter(print_once)
+    try:
+        yield
+    finally:
+        logger.removeFilter(print_once)
+        logger.setLevel(level)
+
+
+def note_release(outcome: dict[str, Any]) -> None:
+    """Say so if a result is one that another release had saved, and was not computed now."""
+    release = outcome["versions"]["reinstate"]
+    if release != version("reinstate"):
+        note(f"This result was saved by reinstate {release}. Give --overwrite to compute it again.")
+
+
+def note_report(path: Path, written: bool) -> None:
+    """Say whether a report was written, or an earlier one kept."""
+    note(f"Wrote {path}" if written else f"Kept {path}, which is there already.")
 
 
 def print_table(table: "pd.DataFrame") -> None:

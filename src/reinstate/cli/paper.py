@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import reinstate
 from reinstate.cli import arguments as arg
-from reinstate.cli.console import note, print_table, progress
+from reinstate.cli.console import note, note_release, print_table, progress
 from reinstate.errors import ReinstateError, suggest
 
 if TYPE_CHECKING:
@@ -46,8 +46,7 @@ def optimize(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Train the network by reward, to recall as much as it can."""
-    from reinstate.data.files import write_file
-    from reinstate.fitting.reward.result import PICTURE
+    from reinstate.fitting.reward.result import FOLDER, PICTURE
     from reinstate.report.curves import render
     from reinstate.report.training import training_figure
 
@@ -59,7 +58,10 @@ def optimize(
         result = reinstate.optimize(
             network, training, words=words, out=out, seed=seed, overwrite=overwrite, progress=show
         )
-    write_file(out / PICTURE, render(training_figure(result), "png"), overwrite=True)
+    FOLDER.add_report(
+        out, result.run, PICTURE, lambda: render(training_figure(result), "png"), overwrite
+    )
+    note_release(result.outcome)
     for line in (*network.notes, f"The network {result.summary()}.", f"Wrote {out}"):
         note(line)
     print_table(result.checkpoints)

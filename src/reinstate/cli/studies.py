@@ -1,5 +1,6 @@
 """Commands that run many fits."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,14 @@ from typer import Option
 
 import reinstate
 from reinstate.cli import arguments as arg
-from reinstate.cli.console import note, note_removed, print_table, progress
+from reinstate.cli.console import (
+    note,
+    note_release,
+    note_removed,
+    note_report,
+    print_table,
+    progress,
+)
 from reinstate.errors import ReinstateError
 
 if TYPE_CHECKING:
@@ -58,7 +66,11 @@ def compare(
             progress=show,
         )
     if not no_report:
-        reinstate.write_comparison_report(result, out / REPORT, overwrite=True)
+        from reinstate.report.comparison_page import comparison_page
+
+        draw = partial(comparison_page, result)
+        note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
+    note_release(result.outcome)
     note_removed(result.outcome["removed"])
     for line in (*result.outcome["cautions"], f"Wrote {out}"):
         note(line)
@@ -95,13 +107,19 @@ def recover(
 
     from reinstate.evaluation.recovered import FOLDER
     from reinstate.fitting.folder import REPORT
+    from reinstate.models.values import read_values
 
     chosen = _entries(models, vectors, params or [], FOLDER, out, data)
+    if params and len(params) != len(models):
+        raise ReinstateError(f"Give --params for each of the {len(models)} models, or for none.")
+    values = [
+        read_values(chosen[spec][0], path) for spec, path in zip(models, params or [], strict=False)
+    ]
     with progress("Recovering") as show:
         result = reinstate.recover(
             chosen,
             design,
-            params,
+            values,
             fits=fits,
             lists=[*map(int, sizes)],
             seed=seed,
@@ -111,7 +129,11 @@ def recover(
             progress=show,
         )
     if not no_report:
-        reinstate.write_recovery_report(result, out / REPORT, overwrite=True)
+        from reinstate.report.recovery_page import recovery_page
+
+        draw = partial(recovery_page, result)
+        note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
+    note_release(result.outcome)
     for line in (*result.outcome["cautions"], f"Wrote {out}"):
         note(line)
     print_table(result.summary)

@@ -6,23 +6,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reinstate.data import RecallData
+from reinstate.data.run_file import Record
 from reinstate.errors import ModelError
 from reinstate.evaluation.comparison import CHANCE
 from reinstate.fitting import Fit, Training
 from reinstate.fitting.methods import Method, make_method
-from reinstate.fitting.record import Record, describe_method, describe_model
+from reinstate.fitting.record import describe_method
 from reinstate.models import Model
 from reinstate.models.protocol import require_model
+from reinstate.models.saved import describe_model
 
 Entry = Model | tuple[Model, Method | str]
 Models = Model | Mapping[str, Entry] | Sequence[Entry]
 
 
 class Candidate(NamedTuple):
-    """A model that is ready for the data, and its method."""
+    """A model and its method."""
 
     model: Model
     method: Method
+
+    def for_fitting(self, data: RecallData) -> "Candidate":
+        """The same, with the model ready to be fitted to these lists."""
+        return Candidate(self.model.for_fitting(data), self.method)
 
     def describe(self) -> Record:
         """Two candidates are the same if this is."""
@@ -50,7 +56,7 @@ def _candidate(entry: Any, data: RecallData) -> Candidate:
         # The inverse embedding must be able to name every word of the experiment's pool.
         words = data.vocabulary if model.options.get("readout") == "inverse" else []
         method = make_method(model, method, test=0, words=words)
-    return Candidate(model.for_data(data), method)
+    return Candidate(model, method)
 
 
 def same_events(chosen: Mapping[str, Candidate]) -> bool:

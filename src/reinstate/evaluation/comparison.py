@@ -2,19 +2,25 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from reinstate.data.cells import labels
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
+from reinstate.data.run_file import Record, damaged
 from reinstate.evaluation.paired import paired_test
-from reinstate.fitting.folder import Folder
+from reinstate.fitting.folder import Files, Folder
 from reinstate.fitting.prose import as_html
-from reinstate.fitting.record import Record
+from reinstate.fitting.storage import read_table
 
 CHANCE = "chance"
 FOLDER = Folder(
-    "reinstate-comparison", 1, ("heldout.csv", "chance.csv", "ranking.csv", "pairs.csv")
+    "reinstate-comparison",
+    files=("heldout.csv", "chance.csv", "ranking.csv", "pairs.csv"),
+    entries=("models", "source", "summary", "versions", "removed", "cautions"),
 )
 
 
@@ -69,9 +75,40 @@ class Comparison:
             for one, other in combinations(means, 2)
         )
 
+    def files(self) -> Files:
+        """The content of each file that `save` writes beside `run.json`."""
+        return {
+            "heldout.csv": format_csv(self.heldout),
+            "chance.csv": format_csv(self.scores[self.scores["model"] == CHANCE]),
+            "ranking.csv": format_csv(self.ranking),
+            "pairs.csv": format_csv(self.pairs),
+        }
+
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the tables to a folder. One that holds another run is kept, unless `overwrite`."""
-        chance = self.scores[self.scores["model"] == CHANCE]
-        tables = map(format_csv, (self.heldout, chance, self.ranking, self.pairs))
-        files = dict(zip(FOLDER.files, tables, strict=True))
-        FOLDER.write(folder, self.run, self.outcome, files, overwrite=overwrite)
+        FOLDER.save(folder, self, overwrite=overwrite)
+
+
+def load_comparison(folder: PathLike) -> Comparison:
+    """Open a folder that `compare` wrote."""
+    folder = Path(folder)
+    record = FOLDER.open(folder)
+    models = [*record["run"]["models"], CHANCE]
+    heldout, chance = (
+        read_table(folder / name, ["model", "subject", "nll"], ["model", "session", "list"])
+        for name in ("heldout.csv", "chance.csv")
+    )
+    # Every model is scored on the same lists.
+    missing_rows = len(chance) * (len(models) - 1) - len(heldout)
+    if missing_rows:
+        raise damaged(
+            folder / ("heldout.csv" if missing_rows > 0 else "chance.csv"), "it has lost rows"
+        )
+    scores = pd.concat([heldout, chance], ignore_index=True)
+    scores["list"] = labels(scores["list"])
+    scores["session"] = labels(scores["session"]) if scores["session"].ne("").any() else np.nan
+    ranking = read_table(folder / "ranking.csv", ["model"], ["model"]).set_index("model")
+    if len(ranking) < len(models):
+        raise damaged(folder / "ranking.csv", "it has lost rows")
+    criteria = ranking.loc[models, ["parameters", "aic", "bic"]]
+    return Comparison(scores, criteria, record["run"], record["outcome"])

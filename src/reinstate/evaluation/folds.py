@@ -1,5 +1,7 @@
 """Which lists are held out together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -14,9 +16,17 @@ FLAGS = {"1": 0, "true": 0, "0": NEVER, "false": NEVER}
 
 
 def assign_folds(
-    data: RecallData, folds: int | str | None, test_column: str | None, seed: int
+    data: RecallData,
+    folds: int | str | None,
+    test_column: str | None,
+    seed: int,
+    conditions: Sequence[str] = (),
 ) -> tuple[np.ndarray, str]:
-    """The fold in which each list is held out, or -1 for never, and the scheme in words."""
+    """The fold in which each list is held out, or -1 for never, and the scheme in words.
+
+    Args:
+        conditions: columns whose values are each spread evenly over random folds.
+    """
     if test_column is not None:
         if folds is not None:
             raise ReinstateError("Give either folds or a test column, not both.")
@@ -31,10 +41,8 @@ def assign_folds(
         folds = DEFAULT_FOLDS if folds is None else folds
         require_at_least(2, folds=folds)
         require_at_least(0, seed=seed)
-        fold, scheme = (
-            shuffled_ranks(data, seed)[0] % folds,
-            f"{folds} folds of each subject's lists",
-        )
+        fold = _dealing_order(data, conditions, seed) % folds
+        scheme = f"{folds} folds of each subject's lists"
     by_subject = pd.Series(fold).groupby(data.subject_index)
     if (stranded := ((by_subject.nunique() == 1) & (by_subject.min() != NEVER)).to_numpy()).any():
         raise DataError(
@@ -42,6 +50,14 @@ def assign_folds(
             f"{abridge(data.subjects[stranded])}. Leave out such subjects, or hold out other lists."
         )
     return fold, scheme
+
+
+def _dealing_order(data: RecallData, conditions: Sequence[str], seed: int) -> np.ndarray:
+    """Each list's place among its subject's: by condition, and at random within a condition."""
+    codes = [pd.factorize(data.list_column(name), sort=True)[0] for name in conditions]
+    order = np.lexsort((shuffled_ranks(data, seed)[0], *codes, data.subject_index))
+    first_of_subject = np.searchsorted(data.subject_index, data.subject_index)
+    return np.argsort(order) - first_of_subject
 
 
 def _by_flag(data: RecallData, name: str) -> np.ndarray:

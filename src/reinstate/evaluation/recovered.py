@@ -2,18 +2,24 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
-from reinstate.fitting.folder import Folder
+from reinstate.data.run_file import Record
+from reinstate.fitting.folder import Files, Folder
 from reinstate.fitting.prose import as_html
-from reinstate.fitting.record import Record
+from reinstate.fitting.storage import read_table
 
 TABLES = ("values", "scores", "summary", "tradeoffs", "needed", "confusion")
-FOLDER = Folder("reinstate-recovery", 1, tuple(f"{name}.csv" for name in TABLES))
+FOLDER = Folder(
+    "reinstate-recovery",
+    files=tuple(f"{name}.csv" for name in TABLES),
+    entries=("models", "fits", "seed", "source", "versions", "cautions"),
+)
 # The rank correlation of true and fitted values from which a parameter counts as recovered.
 RECOVERED = 0.8
 
@@ -91,7 +97,19 @@ class Recovery:
             tables[criterion] = shares.rename_axis(columns="chosen").stack()
         return pd.concat(tables, names=["criterion"]).rename("share").reset_index()  # type: ignore[call-overload]
 
+    def files(self) -> Files:
+        """The content of each file that `save` writes beside `run.json`."""
+        return {f"{name}.csv": format_csv(getattr(self, name)) for name in TABLES}
+
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the tables to a folder. One that holds another run is kept, unless `overwrite`."""
-        files = {f"{name}.csv": format_csv(getattr(self, name)) for name in TABLES}
-        FOLDER.write(folder, self.run, self.outcome, files, overwrite=overwrite)
+        FOLDER.save(folder, self, overwrite=overwrite)
+
+
+def load_recovery(folder: PathLike) -> Recovery:
+    """Open a folder that `recover` wrote."""
+    folder, counts = Path(folder), ["lists", "person"]
+    record = FOLDER.open(folder)
+    values = read_table(folder / "values.csv", ["true", "fitted"], ["model", "parameter"], counts)
+    scores = read_table(folder / "scores.csv", ["nll"], ["generated", "fitted"], counts)
+    return Recovery(values, scores, record["run"], record["outcome"])

@@ -10,18 +10,20 @@ import pandas as pd
 from reinstate.data import RecallData
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
+from reinstate.data.run_file import Record
 from reinstate.data.splits import shuffled_ranks
 from reinstate.data.synthetic import rearranged
 from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.evaluation.candidates import Candidate, Models, candidates, criteria, same_events
-from reinstate.evaluation.recovered import FOLDER, Recovery
-from reinstate.fitting.fitter import Request
+from reinstate.evaluation.recovered import FOLDER, Recovery, load_recovery
 from reinstate.fitting.jobs import Job, Runner
 from reinstate.fitting.journal import Journal, Piece, table_from, tables_as_piece
+from reinstate.fitting.lifecycle import Work, carry_out
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import describe_inputs, digest, provenance
+from reinstate.fitting.request import Request
 from reinstate.fitting.space import Space
-from reinstate.models.values import ParamsLike, values_by_subject
+from reinstate.models.values import ParamsLike, bind_to_data
 from reinstate.simulation.sampling import MAX_STUDY_EVENTS, simulate_values
 
 
@@ -43,14 +45,14 @@ def recover(
     Args:
         models: one model, a sequence, or a mapping from labels to models.
         params: the true values, or a list with those of each model. By default, each subject's fit.
+            A saved fit's `fits.csv` brings its options, and what it had fixed stays fixed.
         fits: how many people are simulated. They take the subjects' lists and values in turn.
         lists: how many lists each recalls, or several such numbers. By default, their subject's.
         out, overwrite, scheduler, progress: as in `fit`.
     """
     data = read(data)
-    chosen = candidates(models, data)
     sizes = _sizes(lists, fits, seed, data)
-    truths = _given_truths(chosen, params, data)
+    chosen, data, truths = _given_truths(candidates(models, data), params, data)
     run = {
         "models": {label: each.describe() for label, each in chosen.items()},
         "data": data.fingerprint(),
@@ -60,7 +62,20 @@ def recover(
         "lists": sizes,
         "seed": int(seed),
     }
-    journal = Journal() if out is None else FOLDER.journal(out, run, overwrite=overwrite)
+    compute = partial(_recover, chosen, data, truths, run, scheduler)
+    return carry_out(Work(FOLDER, run, compute, load_recovery), out, overwrite, progress)
+
+
+def _recover(
+    chosen: Mapping[str, Candidate],
+    data: RecallData,
+    truths: dict[str, np.ndarray],
+    run: Record,
+    scheduler: str | None,
+    journal: Journal,
+    progress: Progress | None,
+) -> Recovery:
+    fits, sizes, seed = run["fits"], run["lists"], run["seed"]
     runner, cautions = Runner(journal, scheduler, progress), list[str]()
     share = 0 if truths else 1 / (1 + len(sizes) * len(chosen))
     if not truths:
@@ -88,10 +103,7 @@ def recover(
     pieces = runner.part("", share, 1).pieces(jobs)
     cautions += [str(line) for piece in pieces for line in piece["cautions"]]
     outcome = provenance(data) | {"cautions": cautions}
-    result = Recovery(table_from(pieces, "values"), table_from(pieces, "scores"), run, outcome)
-    if out is not None:
-        result.save(out, overwrite=overwrite)
-    return result
+    return Recovery(table_from(pieces, "values"), table_from(pieces, "scores"), run, outcome)
 
 
 def _sizes(lists: Any, fits: int, seed: int, data: RecallData) -> list[Any]:
@@ -111,17 +123,33 @@ def _sizes(lists: Any, fits: int, seed: int, data: RecallData) -> list[Any]:
 
 def _given_truths(
     chosen: Mapping[str, Candidate], params: Any, data: RecallData
-) -> dict[str, np.ndarray]:
-    same_events(chosen)
-    for label in (label for label, each in chosen.items() if not each.model.parameters):
-        raise ModelError(f"{label} has no parameters to recover. Judge it with compare.")
-    given = [] if params is None else params if isinstance(params, list | tuple) else [params]
-    if len(given) not in (0, len(chosen)):
+) -> tuple[dict[str, Candidate], RecallData, dict[str, np.ndarray]]:
+    """The models as the values mean them, the subjects who have values, and each model's values.
+
+    A model keeps the centres of its true values when it is fitted again, so that the two compare.
+    """
+    for label, each in chosen.items():
+        if not each.model.parameters:
+            raise ModelError(f"{label} has no parameters to recover. Judge it with compare.")
+    given = params if isinstance(params, list | tuple) else [params]
+    if params is None or not len(given):
+        same_events(chosen)
+        return {label: each.for_fitting(data) for label, each in chosen.items()}, data, {}
+    if len(given) != len(chosen):
         raise ModelError(f"Give values for each of the {len(chosen)} models, or for none.")
-    return {
-        label: values_by_subject(each.model, values, data.subjects)
-        for (label, each), values in zip(chosen.items(), given, strict=False)
-    }
+    ready, tables = {}, {}
+    for (label, each), values in zip(chosen.items(), given, strict=True):
+        model, data, rows = bind_to_data(each.model, data, values)
+        ready[label], tables[label] = (
+            Candidate(model, each.method),
+            pd.DataFrame(rows, data.subjects),
+        )
+    same_events(ready)
+    return (
+        ready,
+        data,
+        {label: rows.loc[data.subjects].to_numpy() for label, rows in tables.items()},
+    )
 
 
 def _fitted_truths(
@@ -131,12 +159,10 @@ def _fitted_truths(
     for done, (label, each) in enumerate(chosen.items()):
         part = runner.part(str(done), done / len(chosen), (done + 1) / len(chosen))
         request = Request(each.model, data, each.method, seed)
-        fitted[label] = request.execute(part.journal, part.scheduler, part.progress)
+        fitted[label] = request.execute(part.journal, part.progress, part.scheduler)
     for fit in fitted.values():
-        data = fit.without_failed(data)
-    truths = {
-        k: values_by_subject(fit.model, fit.table, data.subjects) for k, fit in fitted.items()
-    }
+        data = fit.lists_with_values(data)
+    truths = {k: bind_to_data(fit.model, data, fit.table).values for k, fit in fitted.items()}
     return data, truths, [f"{k}: {line}" for k, fit in fitted.items() for line in fit.cautions()]
 
 
@@ -152,7 +178,7 @@ def _design(data: RecallData, owners: np.ndarray, size: int | None, seed: int) -
 def _refit(
     request: Request, about: dict, truth: np.ndarray | None, journal: Journal, progress: Progress
 ) -> Piece:
-    fit = request.execute(journal, None, progress)
+    fit = request.execute(journal, progress).without_blanks()
     people = fit.table["subject"].to_numpy()
     tables = {
         "scores": pd.DataFrame(about | {"person": people, "nll": fit.table["nll"], **criteria(fit)})

@@ -13,9 +13,10 @@ from jax import Array
 
 from reinstate.data import RecallData
 from reinstate.data.cells import label_key
+from reinstate.data.run_file import Record
 from reinstate.errors import ModelError, abridge, require_at_least
 from reinstate.fitting.batches import Lists, total_nll
-from reinstate.fitting.record import Record, digest
+from reinstate.fitting.record import digest
 from reinstate.fitting.supervised import TRAIN, Trained
 from reinstate.likelihood.events import Events
 from reinstate.models.networks import NetworkModel, Weights

@@ -1,15 +1,18 @@
 """Differential evolution, which needs no gradient."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from reinstate.errors import require_at_least
+from reinstate.errors import require_at_least, require_between
 from reinstate.fitting.problem import Problem, Progress, Slice, Solution
 
 # SciPy takes the spread of the population's values, which must therefore be finite.
 IMPOSSIBLE = 1e30
+# SciPy needs it to be under 2.
+LARGEST_MUTATION = 1.999
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,10 @@ class DifferentialEvolution:
 
     def __post_init__(self) -> None:
         require_at_least(1, steps=self.steps, population=self.population)
+        require_between(0, math.inf, tolerance=self.tolerance)
+        require_between(0, 1, recombination=self.recombination)
+        for weight in np.ravel(self.mutation).tolist():
+            require_between(0, LARGEST_MUTATION, mutation=weight)
 
     def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
         """Every group gets the same seed, so no subject's fit depends on who else is fitted."""

@@ -1,108 +1,186 @@
 """A run's folder: plain files beside a versioned `run.json` that says what they are."""
 
-import json
-import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from reinstate.data.files import PathLike, write_file
+from reinstate.data.run_file import (
+    RUN,
+    Record,
+    checksum,
+    damaged,
+    read_run_file,
+    require_whole,
+    run_file_text,
+)
 from reinstate.errors import StorageError
 from reinstate.fitting.journal import UNFINISHED, Journal
-from reinstate.fitting.record import Record, versions
+from reinstate.fitting.lock import locked
+from reinstate.fitting.record import versions
+from reinstate.models.saved import upgrade_models
 
-RUN, REPORT = "run.json", "report.html"
-# A repeated run must give the same numbers, but these may hold them in other bytes.
-UNSTABLE = (".png", ".pdf", ".nc", ".safetensors")
+REPORT = "report.html"
+# These are drawn from the results. They are not needed to open a run, and users may retouch them.
+PICTURES = (".html", ".png", ".pdf")
+# The same numbers may come out as other bytes in these.
+BINARY = (".nc", ".safetensors")
 REMEDY = "Name another folder, or replace it with --overwrite (overwrite=True in Python)."
+
+Files = Mapping[str, str | bytes]
+
+
+class Result(Protocol):
+    """What a folder can hold."""
+
+    @property
+    def run(self) -> Record:
+        """What was asked for. Two runs are the same if this is."""
+
+    @property
+    def outcome(self) -> Record:
+        """The circumstances of the run."""
+
+    def files(self) -> Files:
+        """The content of each file, by its name."""
 
 
 @dataclass(frozen=True)
 class Folder:
-    """One kind of folder: its format's name and version, and the files that it may hold."""
+    """One kind of folder.
+
+    Attributes:
+        format: its name in `run.json`.
+        files: what a run of this kind may write, besides `run.json`.
+        entries: what its `run` and `outcome` always have.
+        files_of_version_1: which of them a run wrote, from a `run.json` that does not list them.
+            By default, all of them.
+        reports: what commands draw from the results and add afterwards.
+    """
 
     format: str
-    version: int
     files: tuple[str, ...]
+    entries: tuple[str, ...]
+    files_of_version_1: Callable[[Record, Path], list[str]] | None = None
+    reports: tuple[str, ...] = (REPORT,)
 
     @property
     def all_files(self) -> tuple[str, ...]:
         """Every name that a run of this kind may write to."""
-        return (RUN, *self.files, REPORT)
+        return (RUN, *self.files, *self.reports)
 
-    def check(self, folder: PathLike, run: Record, *, overwrite: bool) -> None:
-        """Refuse a folder that cannot be written, or whose files this run would replace."""
+    def read(self, folder: Path) -> Record:
+        """The contents of `run.json`, as the present version has them."""
+        record = read_run_file(folder, self.format)
+        upgrade_models(record, folder)
+        if record["format_version"] == 1:
+            listed = self.files_of_version_1
+            record["files"] = dict.fromkeys(listed(record, folder) if listed else self.files)
+        return record
+
+    def open(self, folder: Path) -> Record:
+        """As `read`, once the run's files have been found whole."""
+        record = self.read(folder)
+        for entry in self.entries:
+            if (record["run"] | record["outcome"]).get(entry) is None:
+                raise damaged(folder / RUN, f"it has lost its entry {entry!r}")
+        for name in self.files:
+            if name in record["files"] and not name.endswith(PICTURES):
+                require_whole(folder / name, record["files"][name])
+        return record
+
+    def holds(self, folder: Path, run: Record) -> bool:
+        """Whether this very run has finished there."""
+        try:
+            return self.read(folder)["run"] == run
+        except StorageError:
+            return False
+
+    @contextmanager
+    def claim(self, folder: PathLike, run: Record, *, overwrite: bool) -> Iterator["Claim"]:
+        """Lock a folder for a run. One that holds anything else is refused, unless `overwrite`."""
         folder = Path(folder)
-        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise StorageError(f"{existing} is not a folder that can be written to. Name another.")
-        if overwrite:
-            return
+        with locked(folder):
+            if not overwrite:
+                self._refuse_other_runs(folder, run)
+            # Work done by other versions might differ, so it is not mixed in.
+            heading = run_file_text(self.format, run, {"versions": versions()}, {})
+            journal = Journal.open(folder / UNFINISHED, RUN, heading)
+            yield Claim(self, folder, run, journal, overwrite)
+
+    def save(self, folder: PathLike, result: Result, *, overwrite: bool) -> None:
+        """Write a finished run."""
+        with self.claim(folder, result.run, overwrite=overwrite) as claim:
+            claim.write(result.outcome, result.files())
+
+    def add_report(
+        self, folder: Path, run: Record, name: str, draw: Callable[[], str | bytes], overwrite: bool
+    ) -> bool:
+        """Add one of `reports` to a finished run. Returns False if an earlier one was kept."""
+        with self.claim(folder, run, overwrite=False):
+            if (folder / name).exists() and not overwrite:
+                return False
+            write_file(folder / name, draw(), overwrite=True)
+            return True
+
+    def _refuse_other_runs(self, folder: Path, run: Record) -> None:
         places = {"a run": folder, "an unfinished run": folder / UNFINISHED}
         held = {what: place for what, place in places.items() if (place / RUN).exists()}
         present = [name for name in self.all_files if (folder / name).exists()]
         if present and not held:
             raise StorageError(f"{folder} holds a {present[0]} from something else. {REMEDY}")
         for what, place in held.items():
-            saved = self.read(place).get("run", {})
-            if differing := [key for key in run if saved.get(key) != run[key]]:
+            saved = self.read(place)["run"]
+            if differing := [key for key in run | saved if saved.get(key) != run.get(key)]:
                 raise StorageError(
                     f"{folder} holds {what} that differs in {', '.join(differing)}. {REMEDY}"
                 )
 
-    def holds(self, folder: PathLike, run: Record) -> bool:
-        """Whether this very run has finished there."""
-        try:
-            return self.read(folder).get("run") == run
-        except StorageError:
-            return False
 
-    def journal(self, folder: PathLike, run: Record, *, overwrite: bool) -> Journal:
-        """Where the run keeps finished work until `write`, with what an earlier try has left."""
-        self.check(folder, run, overwrite=overwrite)
-        # Work done by other versions might differ, so it is not mixed in.
-        heading = self._record(run, {"versions": versions()})
-        return Journal.open(Path(folder) / UNFINISHED, RUN, heading)
+@dataclass(frozen=True)
+class Claim:
+    """A folder that is locked for one run, with the work that earlier tries at it have left."""
 
-    def write(
-        self,
-        folder: PathLike,
-        run: Record,
-        outcome: Record,
-        files: Mapping[str, str | bytes],
-        *,
-        overwrite: bool,
-    ) -> None:
-        """Write the files. `run.json` comes last, so a folder that has it is complete."""
-        folder = Path(folder)
-        journal = self.journal(folder, run, overwrite=overwrite)
-        journal.claim()
-        for name in self.all_files if overwrite and not self.holds(folder, run) else ():
-            (folder / name).unlink(missing_ok=True)
+    kind: Folder
+    folder: Path
+    run: Record
+    journal: Journal
+    overwrite: bool
+
+    @property
+    def finished(self) -> bool:
+        """Whether the folder has this run's results already."""
+        return self.kind.holds(self.folder, self.run)
+
+    def write(self, outcome: Record, files: Files) -> None:
+        """Write the results. `run.json` comes last, so a folder that has it is complete."""
+        self.journal.claim()
+        checksums = self.kind.read(self.folder)["files"] if self.finished else {}
+        if self.overwrite and not self.finished:
+            self._remove_earlier_run()
         for name, content in files.items():
-            write_file(folder / name, content, overwrite=overwrite or name.endswith(UNSTABLE))
-        write_file(folder / RUN, self._record(run, outcome), overwrite=True)
-        journal.discard()
+            path = self.folder / name
+            if name.endswith(PICTURES) and path.exists() and not self.overwrite:
+                continue
+            write_file(path, content, overwrite=self.overwrite or name.endswith(BINARY))
+            checksums[name] = checksum(name, path.read_bytes())
+        text = run_file_text(self.kind.format, self.run, outcome, checksums)
+        write_file(self.folder / RUN, text, overwrite=True)
+        self.journal.discard()
 
-    def _record(self, run: Record, outcome: Record) -> str:
-        record = {"format": self.format, "format_version": self.version, "run": run}
-        return json.dumps(record | {"outcome": outcome}, indent=2) + "\n"
-
-    def read(self, folder: PathLike) -> Record:
-        """The contents of `run.json`."""
-        path = Path(folder) / RUN
+    def _remove_earlier_run(self) -> None:
+        """Delete the files that an earlier run wrote, and no file of the user's."""
         try:
-            record = json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise StorageError(
-                f"{path} cannot be read ({getattr(error, 'strerror', error)}). Name a folder that "
-                "reinstate wrote."
-            ) from None
-        if not isinstance(record, dict) or record.get("format") != self.format:
-            raise StorageError(f"{path} is not of the format {self.format}. Name another folder.")
-        if record.get("format_version") != self.version:
-            raise StorageError(
-                f"{path} has format version {record.get('format_version')}, and this release reads "
-                f"version {self.version}. Upgrade reinstate."
-            )
-        return record
+            checksums = self.kind.read(self.folder)["files"]
+        except StorageError:
+            return
+        for name in self.kind.files:
+            path = self.folder / name
+            written = name in checksums and path.is_file()
+            if written and checksums[name] in (None, checksum(name, path.read_bytes())):
+                path.unlink()
+        # A report of the earlier run would be taken for one of this run.
+        for name in (*self.kind.reports, RUN):
+            (self.folder / name).unlink(missing_ok=True)

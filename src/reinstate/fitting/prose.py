@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -43,10 +44,14 @@ def cautions(fit: "Fit") -> list[str]:
     lines = [
         f"The fit of subject {who} failed, and is left out. {why}" for who, why in failed.items()
     ]
+    for subject, reason in fit.run.get("blank", {}).items():
+        lines.append(f"Subject {subject} {reason}, so their values are left blank.")
     if fit.population is not None:
         lines += _of_sampling(fit.population, fit.outcome)
     remedy = "Allow it more steps" if fit.population is None else "Take more draws"
     unsettled = subjects(~diagnostics["converged"])
+    if "reference" in fit.outcome:
+        lines.append(f"Group contrasts are differences from {fit.outcome['reference']}.")
     bettered = subjects(diagnostics.get("better_by", 0 * diagnostics["lists"]) > NOTABLY_BETTER)
     shares = fit.unidentified().mean()
     vague = ", ".join(f"{name} ({share:.0%})" for name, share in shares[shares >= MANY].items())
@@ -105,6 +110,16 @@ def methods(fit: "Fit") -> str:
         * bool(run["method"].get("groups")),
         "Intervals are 95% profile-likelihood intervals." * (fit.profiles is not None),
     ]
+    for parameter, covariates in groupby(model.formula_covariates, lambda each: each.parameter):
+        references = " and ".join(each.reference for each in covariates)
+        sentences.append(f"The value of {parameter} is that at {references}.")
+    if "reference" in outcome:
+        sentences.append(f"The reference for means and contrasts was {outcome['reference']}.")
+    if "blank" in run:
+        sentences.append(
+            f"We left out {counted(len(run['blank']), 'subject')} whose lists could not identify "
+            "their values."
+        )
     if fit.population is not None:
         sentences.append(
             f"For the population, R-hat was at most {fit.population['r_hat'].max():.3f} "

@@ -2,8 +2,7 @@
 
 import dataclasses
 import hashlib
-import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
@@ -12,36 +11,29 @@ import jax
 import numpy as np
 
 from reinstate.data import RecallData
+from reinstate.data.run_file import Record
 from reinstate.likelihood.events import Events, removed_responses
 from reinstate.likelihood.masks import MASKS, MaskLike, mask_name, resolve_masks
 from reinstate.models import Model
-from reinstate.models.registry import MODELS
-
-Record = dict[str, Any]
-
-
-def describe_model(model: Model) -> Record:
-    """Enough to rebuild a built-in model, or to recognise a user's own."""
-    return _plain(
-        {
-            "name": model.name,
-            "built_in": MODELS.get(model.name) is type(model),
-            "options": model.options,
-            "bounds": {parameter.name: parameter.bounds for parameter in model.parameters},
-        }
-    )
+from reinstate.models.code import code_digest
+from reinstate.models.registry import is_built_in
+from reinstate.models.saved import as_json, describe_model
 
 
 def describe_method(method: Any) -> Record:
     """Its name and settings. A word pool is too long to list, and the weights' file has it."""
     settings = {k: len(v) if k == "words" else v for k, v in dataclasses.asdict(method).items()}
-    return _plain({"name": method.NAME, **settings})
+    return as_json({"name": method.NAME, **settings})
 
 
-def describe_inputs(models: Iterable[Model], data: RecallData) -> Record:
-    """A hash of what the models take from the data besides lists and recalls, if anything."""
-    arrays = jax.tree.leaves([each.inputs(data) for each in models])
-    return {"inputs": digest(arrays)} if arrays else {}
+def describe_inputs(models: Sequence[Model], data: RecallData) -> Record:
+    """Hashes of the columns and vectors that the models use, and of the code of users' own."""
+    record: Record = {}
+    if arrays := jax.tree.leaves([each.inputs(data) for each in models]):
+        record["inputs"] = digest(arrays)
+    if own := [each for each in models if not is_built_in(each)]:
+        record["code"] = [code_digest(each, data) for each in own]
+    return record
 
 
 def digest(tree: Any) -> str:
@@ -65,7 +57,7 @@ def describe_run(
 ) -> Record:
     """All that was asked for. Two runs are the same if this is."""
     masks = [mask_name(each) for each in resolve_masks(mask)]
-    return _plain(
+    return as_json(
         {
             "model": describe_model(model),
             "data": data.fingerprint(),
@@ -100,12 +92,3 @@ def provenance(data: RecallData) -> Record:
 def versions() -> dict[str, str]:
     """Of the packages that compute the numbers."""
     return {name: version(name) for name in ("reinstate", "jax", "numba", "numpy")}
-
-
-def _plain(record: Record) -> Record:
-    """The record as JSON would give it back. What JSON cannot hold is known by its type alone."""
-
-    def stand_in(value: object) -> object:
-        return value.item() if isinstance(value, np.generic) else f"<{type(value).__name__}>"
-
-    return json.loads(json.dumps(record, default=stand_in))

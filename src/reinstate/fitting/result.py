@@ -1,6 +1,6 @@
 """A finished fit, and the way back to one that was saved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,20 @@ from reinstate.data import RecallData
 from reinstate.data.dataset import counted
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
-from reinstate.data.read import DataLike, read
+from reinstate.data.read import DataLike
+from reinstate.data.run_file import Record
 from reinstate.data.vectors import VectorsLike
-from reinstate.errors import ModelError, StorageError, require_at_least
-from reinstate.fitting import prose, storage, weights
-from reinstate.fitting.folder import RUN
+from reinstate.errors import ModelError, require_at_least
+from reinstate.fitting import prose, storage
+from reinstate.fitting.folder import Files
 from reinstate.fitting.hierarchy import inference
-from reinstate.fitting.record import Record, describe_model
 from reinstate.likelihood import score
 from reinstate.likelihood.masks import MASKS, Mask
-from reinstate.models import Model, make_model
+from reinstate.models import Model
 from reinstate.models.networks import NetworkModel
-from reinstate.models.values import values_by_subject
+from reinstate.models.saved import FITS, restore_model
+from reinstate.models.values import bind_to_data
+from reinstate.models.weights import WEIGHTS, serialise
 from reinstate.simulation import Trace, trace
 from reinstate.simulation.sampling import simulate_values
 
@@ -34,7 +36,8 @@ class Fit:
 
     Attributes:
         table: `subject`, `nll`, a column a parameter, and any intervals' `NAME_low` and
-            `NAME_high`. A pooled fit has one row, whose subject is `pooled`.
+            `NAME_high`. A pooled fit has one row, whose subject is `pooled`. A subject whose lists
+            can identify no values has a blank row. `PARAMETER_at_COLUMN` is a covariate's centre.
         diagnostics: row for row, the `lists` and `events` fitted, whether the search `converged`,
             and the names of the parameters `at_bound`. Some methods add columns.
         run: what was asked for.
@@ -64,18 +67,27 @@ class Fit:
             return self.model.personal
         return not self.run["pooled"] and self.population is None
 
+    def without_blanks(self) -> "Fit":
+        """This fit without the rows of subjects who were left blank, for summaries."""
+        kept = self.table["nll"].notna()
+        table = self.table[kept].reset_index(drop=True)
+        return replace(self, table=table, diagnostics=self.diagnostics[kept].reset_index(drop=True))
+
     def summary(self) -> str:
         """The result, in a line."""
-        who = "all lists pooled" if self.run["pooled"] else counted(len(self.table), "subject")
-        bound = f", {(self.diagnostics['at_bound'] != '').sum()} with a parameter at a bound"
-        failed = self.outcome.get("failed", ())
-        return (
-            f"{self.model.name} on {who}: NLL {self.table['nll'].sum():,.2f}, "
-            f"{(~self.diagnostics['converged']).sum()} not converged"
-            f"{bound if self.model.parameters and self.population is None else ''}"
-            + f", {len(failed)} FAILED"
-            * bool(failed)
-        )
+        diagnostics = self.without_blanks().diagnostics
+        who = "all lists pooled" if self.run["pooled"] else counted(len(diagnostics), "subject")
+        parts = [
+            f"{self.model.name} on {who}: NLL {self.table['nll'].sum():,.2f}",
+            f"{(~diagnostics['converged']).sum()} not converged",
+        ]
+        if self.model.parameters and self.population is None:
+            parts.append(f"{(diagnostics['at_bound'] != '').sum()} with a parameter at a bound")
+        if "blank" in self.run:
+            parts.append(f"{len(self.run['blank'])} more left blank")
+        if "failed" in self.outcome:
+            parts.append(f"{len(self.outcome['failed'])} FAILED")
+        return ", ".join(parts)
 
     def __repr__(self) -> str:
         return f"<Fit: {self.summary()}>"
@@ -107,7 +119,7 @@ class Fit:
 
     def cautions(self) -> list[str]:
         """What a reader of this fit must know."""
-        return prose.cautions(self)
+        return prose.cautions(self.without_blanks())
 
     def methods(self) -> str:
         """A paragraph for a paper: the model, bounds, events, search, seed and versions."""
@@ -126,8 +138,7 @@ class Fit:
 
     def simulate(self, data: DataLike, *, repeats: int = 1, seed: int = 0) -> RecallData:
         """`reinstate.simulate` at the fitted values, or for each repeat at a posterior draw."""
-        data = read(data)
-        values = values_by_subject(self.model, self.table, data.subjects)
+        _, data, values = bind_to_data(self.model, data, self.table)
         if self._netcdf is not None:
             require_at_least(1, repeats=repeats)
             values = np.tile(values, (repeats, 1, 1))
@@ -139,27 +150,35 @@ class Fit:
         """`reinstate.trace` at the fitted values."""
         return trace(self.model, data, self.table)
 
-    def without_failed(self, data: RecallData) -> RecallData:
-        """The lists of subjects whose fits did not fail."""
-        failed = data.subjects.astype(str).isin(list(self.outcome.get("failed", ())))
-        return data.select(~failed[data.subject_index]) if failed.any() else data
+    @property
+    def left_out(self) -> list[str]:
+        """The subjects who have no values, since they were left blank or their fits failed."""
+        return [*self.run.get("blank", ()), *self.outcome.get("failed", ())]
+
+    def lists_with_values(self, data: RecallData) -> RecallData:
+        """The data without the subjects who were left out."""
+        left_out = data.subjects.astype(str).isin(self.left_out)
+        return data.select(~left_out[data.subject_index]) if left_out.any() else data
+
+    def files(self) -> Files:
+        """The content of each file that `save` writes beside `run.json`."""
+        files: dict[str, str | bytes] = {
+            FITS: format_csv(self.table),
+            storage.DIAGNOSTICS: format_csv(self.diagnostics),
+        }
+        if self.profiles is not None:
+            files[storage.PROFILES] = format_csv(self.profiles)
+        if self.population is not None:
+            files[storage.POPULATION] = format_csv(self.population)
+        if self._netcdf is not None:
+            files[storage.POSTERIOR] = self._netcdf
+        if self.words:
+            files[WEIGHTS] = serialise(self.model, self.words)
+        return files
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the fit to a folder. One that holds another run is kept, unless `overwrite`."""
-        tables = {
-            storage.FITS: self.table,
-            storage.DIAGNOSTICS: self.diagnostics,
-            storage.PROFILES: self.profiles,
-            storage.POPULATION: self.population,
-        }
-        files: dict[str, str | bytes] = {
-            k: format_csv(v) for k, v in tables.items() if v is not None
-        }
-        if self.words:
-            files[storage.WEIGHTS] = weights.serialise(self.model, self.words)
-        if self._netcdf is not None:
-            files[storage.POSTERIOR] = self._netcdf
-        storage.FOLDER.write(folder, self.run, self.outcome, files, overwrite=overwrite)
+        storage.FOLDER.save(folder, self, overwrite=overwrite)
 
 
 def load(folder: PathLike, *, model: Model | None = None, vectors: VectorsLike = None) -> Fit:
@@ -169,33 +188,18 @@ def load(folder: PathLike, *, model: Model | None = None, vectors: VectorsLike =
         model: a user's own model, since files hold no code.
         vectors: the word vectors again, if the model is to meet words that it was not fitted to.
     """
-    record, folder = storage.FOLDER.read(folder), Path(folder)
-    more: dict[str, Any] = {}
-    try:
-        run, outcome = record["run"], record["outcome"]
-        saved, masks = run["model"], [MASKS.get(name) for name in run["masks"]]
-        if saved["built_in"] and "vectors" in saved["options"]:
-            model, roster = weights.restore(folder / storage.WEIGHTS, saved, vectors)
-            more["words"] = roster.words
-        elif saved["built_in"] and model is None:
-            model = make_model(saved["name"], **saved["options"], **saved["bounds"])
-        elif model is None or describe_model(model) != saved:
-            raise StorageError(
-                f"{folder} holds a fit of {saved['name']}, with the options {saved['options']} and "
-                f"the bounds {saved['bounds']}. In Python, pass that model to load as model=."
-            )
-        if run.get("intervals"):
-            more["profiles"] = storage.read_table(folder / storage.PROFILES, ["subject", "value"])
-        if "divergences" in outcome:
-            more["population"] = storage.read_table(folder / storage.POPULATION, ["estimate"])
-            more["_netcdf"] = (folder / storage.POSTERIOR).read_bytes()
-    except (KeyError, TypeError, FileNotFoundError) as error:
-        raise StorageError(
-            f"{folder}: {RUN} or a file is damaged ({error!r}). Fit again."
-        ) from None
-    assert model is not None
-    table, diagnostics = storage.read_tables(folder, model.parameter_names)
-    known = tuple(mask for mask in masks if mask is not None)
-    return Fit(
-        model, table, diagnostics, run, outcome, known if len(known) == len(masks) else None, **more
-    )
+    folder = Path(folder)
+    record = storage.FOLDER.open(folder)
+    run, outcome, files = record["run"], record["outcome"], record["files"]
+    model, words = restore_model(folder, run["model"], model, vectors)
+    table, diagnostics = storage.read_tables(folder, model.parameter_names, run.get("blank", ()))
+    masks = None
+    if all(name in MASKS for name in run["masks"]):
+        masks = tuple(MASKS[name] for name in run["masks"])
+    fit = Fit(model, table, diagnostics, run, outcome, masks, words)
+    if storage.PROFILES in files:
+        fit = replace(fit, profiles=storage.read_profiles(folder, fit.without_blanks().table))
+    if storage.POPULATION in files:
+        population, netcdf = storage.read_population(folder, model)
+        fit = replace(fit, population=population, _netcdf=netcdf)
+    return fit

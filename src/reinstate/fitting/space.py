@@ -30,8 +30,9 @@ class Space:
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         above, below = values - self._floor, self._ceiling - values
-        ratio = above / np.where(self._logit, below, 1)
-        return np.where(self._log | self._logit, np.log(ratio), values / self._unit)
+        curved = self._log | self._logit
+        ratio = np.where(curved, above, 1) / np.where(self._logit, below, 1)
+        return np.where(curved, np.log(ratio), values / self._unit)
 
     def places(self, z: np.ndarray) -> np.ndarray:
         """Coordinates as distances on each parameter's scale, free of the sine's repeats."""

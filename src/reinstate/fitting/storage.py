@@ -1,43 +1,94 @@
 """The files of a saved fit."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
 from reinstate.data.cells import labels, numbers
 from reinstate.data.delimited import read_delimited
-from reinstate.data.files import PathLike
-from reinstate.errors import StorageError
-from reinstate.fitting.folder import RUN, Folder
+from reinstate.data.run_file import Record, damaged
+from reinstate.fitting.folder import Folder
+from reinstate.models import Model
+from reinstate.models.saved import FIT_FORMAT, FITS
+from reinstate.models.weights import WEIGHTS
 
-FITS, DIAGNOSTICS, WEIGHTS = "fits.csv", "diagnostics.csv", "weights.safetensors"
-PROFILES, POPULATION, POSTERIOR = "profiles.csv", "population.csv", "posterior.nc"
-FOLDER = Folder("reinstate-fit", 1, (FITS, DIAGNOSTICS, WEIGHTS, PROFILES, POPULATION, POSTERIOR))
+DIAGNOSTICS, PROFILES = "diagnostics.csv", "profiles.csv"
+POPULATION, POSTERIOR = "population.csv", "posterior.nc"
 DIAGNOSTIC_COLUMNS = ["subject", "lists", "events", "converged", "at_bound"]
-TEXT_COLUMNS = ["converged", "at_bound", "unidentified", "stage", "measure", "parameter", "term"]
 
 
-def folder_of(params: PathLike) -> Path | None:
-    """The saved fit that a parameter file is the `fits.csv` of, if any."""
-    path = Path(params)
-    return path.parent if path.name == FITS and path.with_name(RUN).exists() else None
+def _files_of_version_1(record: Record, _folder: Path) -> list[str]:
+    files = [FITS, DIAGNOSTICS]
+    if "vectors" in record["run"].get("model", {}).get("options", {}):
+        files.append(WEIGHTS)
+    if record["run"].get("intervals"):
+        files.append(PROFILES)
+    if "divergences" in record["outcome"]:
+        files += [POPULATION, POSTERIOR]
+    return files
 
 
-def read_tables(folder: PathLike, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The fitted values and the diagnostics, with the types that they were saved from."""
-    table = read_table(Path(folder) / FITS, ["subject", "nll", *names])
-    diagnostics = read_table(Path(folder) / DIAGNOSTICS, DIAGNOSTIC_COLUMNS)
+FOLDER = Folder(
+    FIT_FORMAT,
+    files=(FITS, DIAGNOSTICS, WEIGHTS, PROFILES, POPULATION, POSTERIOR),
+    entries=(
+        *("model", "data", "pooled", "masks", "lb", "unordered", "method", "seed"),
+        *("source", "summary", "versions", "removed"),
+    ),
+    files_of_version_1=_files_of_version_1,
+)
+
+
+def read_tables(
+    folder: Path, parameters: list[str], blank: Collection[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The fitted values and the diagnostics. Only the `blank` subjects may lack values."""
+    table = read_table(folder / FITS, ["subject"])
+    fitted = table[~table["subject"].astype(str).isin(blank)]
+    if fitted.reindex(columns=["nll", *parameters]).isna().any(axis=None):
+        raise damaged(folder / FITS, "it has lost columns or numbers")
+    text = ["converged", "at_bound", "unidentified"]
+    diagnostics = read_table(folder / DIAGNOSTICS, DIAGNOSTIC_COLUMNS, text, ["lists", "events"])
     if not table["subject"].equals(diagnostics["subject"]):
-        raise StorageError(f"{folder}: {FITS} and {DIAGNOSTICS} differ in subjects. Fit again.")
+        shorter = FITS if len(table) <= len(diagnostics) else DIAGNOSTICS
+        raise damaged(folder / shorter, f"{FITS} and {DIAGNOSTICS} differ in subjects")
     diagnostics["converged"] = diagnostics["converged"].str.lower() == "true"
-    return table, diagnostics.astype({"lists": "int64", "events": "int64"})
+    return table, diagnostics
 
 
-def read_table(path: Path, required: list[str]) -> pd.DataFrame:
-    """A table that a run saved, whose `required` columns have no gap."""
+def read_profiles(folder: Path, table: pd.DataFrame) -> pd.DataFrame:
+    """The profiles of the subjects in `table`."""
+    profiles = read_table(folder / PROFILES, ["subject", "value"], ["parameter"])
+    if profiles["subject"].nunique() < len(table):
+        raise damaged(folder / PROFILES, "it has lost subjects")
+    return profiles
+
+
+def read_population(folder: Path, model: Model) -> tuple[pd.DataFrame, bytes]:
+    """A hierarchical fit's table, and the bytes of its draws."""
+    import h5py
+
+    population = read_table(folder / POPULATION, ["estimate"], ["term", "parameter", "reference"])
+    # The standard deviations come last.
+    if (population["term"] == "sd").sum() < sum(each.free for each in model.parameters):
+        raise damaged(folder / POPULATION, "it has lost rows")
+    try:
+        h5py.File(folder / POSTERIOR).close()
+    except OSError as error:
+        raise damaged(folder / POSTERIOR, f"it cannot be read ({error})") from None
+    return population, (folder / POSTERIOR).read_bytes()
+
+
+def read_table(
+    path: Path, required: list[str], text: Collection[str] = (), integers: Collection[str] = ()
+) -> pd.DataFrame:
+    """A table that a run saved. Its `required` columns have no gap, and the unnamed are numbers."""
     table = read_delimited(path, required).reset_index(drop=True)
     for name in table.columns.difference(["subject"]):
-        table[name] = table[name].astype("str") if name in TEXT_COLUMNS else numbers(table[name])
-    if table.empty or table.reindex(columns=required).isna().any(axis=None):
-        raise StorageError(f"{path} has lost rows, columns or numbers. Restore it, or fit again.")
-    return table.assign(subject=labels(table["subject"])) if "subject" in table else table
+        table[name] = table[name].astype("str") if name in text else numbers(table[name])
+    if table.empty or table.reindex(columns=[*required, *integers]).isna().any(axis=None):
+        raise damaged(path, "it has lost rows, columns or numbers")
+    if "subject" in table:
+        table["subject"] = labels(table["subject"])
+    return table.astype(dict.fromkeys(integers, "int64"))

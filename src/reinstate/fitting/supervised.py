@@ -13,7 +13,7 @@ from jax import Array
 
 from reinstate.data import RecallData
 from reinstate.data.splits import shuffled_ranks
-from reinstate.errors import ModelError, ReinstateError, abridge, require_at_least
+from reinstate.errors import ModelError, ReinstateError, abridge, require_at_least, require_between
 from reinstate.fitting.batches import Lists, total_nll
 from reinstate.fitting.jobs import Runner
 from reinstate.fitting.journal import Piece, as_piece, from_piece
@@ -60,7 +60,13 @@ class Training:
 
     def __post_init__(self) -> None:
         require_at_least(1, batch=self.batch, patience=self.patience, steps=self.steps)
-        if not (self.validation > 0 and self.test >= 0 and self.validation + self.test < 1):
+        require_at_least(0, least_steps=self.least_steps)
+        require_between(0, math.inf, exclusive=True, learning_rate=self.learning_rate)
+        require_between(0, math.inf, averaging=self.averaging)
+        require_between(0, 1, noise=self.noise, validation=self.validation, test=self.test)
+        if isinstance(self.words, str) or not all(isinstance(word, str) for word in self.words):
+            raise ReinstateError(f"words must be a list of words, not {self.words!r:.60}.")
+        if self.validation == 0 or self.validation + self.test >= 1:
             raise ReinstateError(
                 "validation must be above 0, test at least 0, and their sum below 1, not "
                 f"{self.validation} and {self.test}."
@@ -182,6 +188,8 @@ def _train_network(
                 prior_weight,
             )
         loss = sum(float(_validate(average, inverse, batch, wiring)) for batch in validation)
+        if not math.isfinite(loss) and best_epoch == 0:
+            raise ModelError("Training diverged in its first epoch. Lower the learning_rate.")
         if loss < best_loss:
             best, best_loss, best_epoch = average, loss, epoch
         elif epoch - best_epoch >= training.patience:

@@ -1,6 +1,7 @@
 """Which events a likelihood covers."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def prepare_events(
     seed: int = 0,
 ) -> Events:
     """The events of `data` that `model` can be asked about. `score` describes the options."""
-    if not 0 <= lb < 1:
+    if not (isinstance(lb, Real) and 0 <= lb < 1):
         raise ModelError(f"lb must be at least 0 and below 1, such as 1e-7, not {lb}.")
     require_at_least(0, unordered=unordered, seed=seed)
     masks = resolve_masks(mask)

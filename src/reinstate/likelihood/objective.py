@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reinstate.data import RecallData
-from reinstate.data.read import DataLike
+from reinstate.data.read import DataLike, read
 from reinstate.errors import ModelError, ReinstateError, suggest
 from reinstate.likelihood.engine import Engine
 from reinstate.likelihood.events import Events, prepare_events
@@ -14,7 +14,8 @@ from reinstate.likelihood.general import GeneralEngine
 from reinstate.likelihood.masks import MaskLike
 from reinstate.likelihood.scoring import score_lists
 from reinstate.models import CMR, Model
-from reinstate.models.protocol import paired
+from reinstate.models.protocol import require_model
+from reinstate.models.registry import is_built_in
 
 EngineName = Literal["auto", "jax"]
 
@@ -23,8 +24,8 @@ def uses_kernel(model: Model, engine: EngineName) -> bool:
     """Whether the Numba kernel serves this model, in place of the general path."""
     if engine not in ("auto", "jax"):
         raise ReinstateError(f"There is no engine {engine!r}. {suggest(engine, ['auto', 'jax'])}")
-    # A subclass that studies in its own way may recall in its own way too.
-    plain = isinstance(model, CMR) and type(model).study is CMR.study and not model.source
+    # The kernel knows nothing of what a subclass overrides.
+    plain = isinstance(model, CMR) and is_built_in(model) and not model.source
     return plain and engine == "auto"
 
 
@@ -63,7 +64,9 @@ class Objective:
         seed: int = 0,
         engine: EngineName = "auto",
     ) -> None:
-        model, self._data = paired(model, data)
+        require_model(model)
+        self._data = read(data)
+        model = model.for_data(self._data)
         events = prepare_events(model, self._data, mask, lb, unordered, seed)
         everyone = np.zeros(len(self._data), dtype=int)
         self._engine = make_engine(model, self._data, events, everyone, engine)

@@ -5,15 +5,14 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data import RecallData
-from reinstate.data.read import DataLike
+from reinstate.data.read import DataLike, read
 from reinstate.errors import ImpossibleEventError, ModelError, ReinstateError, suggest
 from reinstate.likelihood.events import Events, prepare_events, removed_responses
 from reinstate.likelihood.general import EventProbabilities, list_nll
 from reinstate.likelihood.masks import MaskLike
 from reinstate.models import Model
-from reinstate.models.protocol import paired
 from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count
-from reinstate.models.values import ParamsLike, values_by_subject
+from reinstate.models.values import ParamsLike, bind_to_data
 
 LEVELS = ("event", "list", "subject", "total")
 
@@ -32,6 +31,8 @@ def score(
     """NLL = −Σ log(P(event | earlier events) + lb), over each list's recalls and its stop.
 
     Repeats and intrusions are removed first, and counted in the result's `attrs["removed"]`.
+    A subject whom a fit has left blank has a blank NLL. If a network takes some subjects for the
+    average one, since it was not trained on them, the column `unknown_subject` marks them.
 
     Args:
         params: a mapping for everyone, or a table or CSV file with a row a subject.
@@ -47,21 +48,27 @@ def score(
         raise ReinstateError(f"A score cannot be per {per!r}. {suggest(per, LEVELS)}")
     if unordered and per == "event":
         raise ModelError("The order-free likelihood has no single events. Score it per list.")
-    model, data = paired(model, data)
-    values = values_by_subject(model, params, data.subjects)
+    everyone = read(data)
+    model, data, values = bind_to_data(model, everyone, params)
     events = prepare_events(model, data, mask, lb, unordered, seed)
     probabilities, nll = score_lists(model, data, events, values)
+    by_list = data.keys.assign(nll=nll, events=events.counts)
+    by_list = everyone.keys.merge(by_list, how="left").fillna({"events": 0})
+    by_list = by_list.astype({"events": int})
     if per == "event":
         scored = events.scored[:, 0]
-        chance = probabilities[:, 0][scored]
+        probability = probabilities[:, 0][scored]
         table = data.event_keys(events.recalls[:, 0], scored)
-        table = table.assign(probability=chance, nll=0 - np.log(chance + lb))
+        table = table.assign(probability=probability, nll=0 - np.log(probability + lb))
+    elif per == "list":
+        table = by_list
+    elif per == "subject":
+        by_subject = by_list.groupby("subject", sort=False)[["nll", "events"]]
+        table = by_subject.sum(min_count=1).reset_index()
     else:
-        table = data.keys.assign(nll=nll, events=events.counts)
-        if per == "subject":
-            table = table.groupby("subject", sort=False)[["nll", "events"]].sum().reset_index()
-        elif per == "total":
-            table = pd.DataFrame({"nll": [nll.sum()], "events": [events.counts.sum()]})
+        table = pd.DataFrame({"nll": [nll.sum()], "events": [events.counts.sum()]})
+    if len(unknown := data.subjects[model.unknown_subjects(data)]):
+        table["unknown_subject"] = True if per == "total" else table["subject"].isin(unknown)
     table.attrs["removed"] = removed_responses(model, data)
     return table
 

@@ -117,6 +117,11 @@ class NetworkModel(Model):
             )
         return self.weights
 
+    def unknown_subjects(self, data: RecallData) -> np.ndarray:
+        if self.personal or self.subject_dimensions == 0:
+            return super().unknown_subjects(data)
+        return self.trained.roster.subject_rows(data) < 0
+
     def with_weights(self, weights: Weights) -> Self:
         """This model, trained."""
         return eqx.tree_at(lambda model: model.weights, self, weights, is_leaf=lambda x: x is None)

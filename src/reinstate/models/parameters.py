@@ -24,6 +24,7 @@ class Parameter:
             mattering.
         stopping: whether it governs only when recall stops. Such parameters are searched first
             and apart from the others, which is faster.
+        any_value: whether any number is valid, as for a slope, and the bounds only limit searches.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Parameter:
     scale: Literal["linear", "log", "logit"] = "linear"
     resolution: float = 0.01
     stopping: bool = False
+    any_value: bool = False
 
     def __post_init__(self) -> None:
         low, high = self.bounds
@@ -71,12 +73,14 @@ class Parameter:
                 f"{self.name} takes a number, which fixes it, or a (low, high) pair, which frees "
                 f"it within those bounds. It was given {setting!r}."
             ) from None
-        if not self.bounds[0] <= low <= high <= self.bounds[1]:
+        if (low, high) == self.bounds:
+            return self
+        if not self.any_value and not self.bounds[0] <= low <= high <= self.bounds[1]:
             raise ModelError(
                 f"{self.name} must lie from {self.bounds[0]:g} to {self.bounds[1]:g}, with the "
                 f"lower bound of a pair first. It was given {setting!r}."
             )
-        return replace(self, bounds=(low, high))
+        return replace(self, bounds=(low, high), any_value=False)
 
 
 def checked_option(field: Field, value: Any) -> Any:

@@ -15,8 +15,8 @@ import numpy as np
 from jax import Array
 
 from reinstate.data import RecallData, WordVectors
-from reinstate.data.read import DataLike, read
 from reinstate.errors import ModelError, suggest
+from reinstate.models.covariates import Covariate
 from reinstate.models.parameters import Parameter, checked_option
 
 Params = Mapping[str, Array]
@@ -111,14 +111,30 @@ class Model(eqx.Module):
         """The model with whatever the data decide, such as a parameter for each condition."""
         return self
 
+    def for_fitting(self, data: RecallData) -> Self:
+        """As `for_data`, for the lists that it will be fitted to, which centre its covariates."""
+        return self.for_data(data)
+
+    @property
+    def formula_covariates(self) -> tuple[Covariate, ...]:
+        """The covariates and conditions of its formulas, once data have decided what they are."""
+        return ()
+
+    def confounded_coefficients(self, data: RecallData, groups: np.ndarray) -> dict[int, str]:
+        """For each group of lists that cannot identify some coefficient of a formula, its name."""
+        return {}
+
+    def unknown_subjects(self, data: RecallData) -> np.ndarray:
+        """For each of the data's subjects, whether it takes them for the average subject."""
+        return np.zeros(len(data.subjects), dtype=bool)
+
     def given_at_recall(self, data: RecallData, outputs: int) -> dict[str, np.ndarray]:
         """Columns of recall rows that it depends on, as (lists, outputs). Simulations keep them."""
         return {}
 
     def replace(self, **settings: Any) -> Self:
         """The same model with some settings changed, and not trained."""
-        options = {name: getattr(self, name) for name in self._option_fields()}
-        return type(self)(**options | self._narrowed() | settings)
+        return type(self)(**self._settings() | settings)
 
     def by_subject(self, data: RecallData) -> Sequence["Model"] | None:
         """A model for each subject of the data, if they differ in more than parameter values."""
@@ -159,11 +175,23 @@ class Model(eqx.Module):
         values = ((name, getattr(self, name)) for name in self._option_fields())
         return {k: v.name if isinstance(v, WordVectors) else v for k, v in values if v is not None}
 
+    @property
+    def chosen_options(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        fields = self._option_fields()
+        return {k: v for k, v in self.options.items() if repr(v) != repr(fields[k].default)}
+
     def _option_fields(self) -> dict[str, dataclasses.Field]:
         fields = dataclasses.fields(self)
         return {field.name: field for field in fields if field.init and field.name != "parameters"}
 
-    def _narrowed(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
+        """The constructor's arguments that give this model."""
+        return {name: getattr(self, name) for name in self._option_fields()} | self.chosen_bounds
+
+    @property
+    def chosen_bounds(self) -> dict[str, Any]:
+        """For each parameter that has been fixed or bounded, its value or its bounds."""
         return {
             used.name: used.bounds if used.free else used.bounds[0]
             for used, declared in zip(self.parameters, self.declared_parameters(), strict=True)
@@ -171,8 +199,7 @@ class Model(eqx.Module):
         }
 
     def __repr__(self) -> str:
-        fields, settings = self._option_fields(), self._narrowed()
-        settings |= {k: v for k, v in self.options.items() if repr(v) != repr(fields[k].default)}
+        settings = self.chosen_bounds | self.chosen_options
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
 
 
@@ -187,10 +214,3 @@ def require_model(model: object) -> None:
     """Refuse what is not a model, such as its class, its name or the data in its place."""
     if not isinstance(model, Model):
         raise ModelError(f"The first argument must be a model such as CMR(), not {model!r:.60}.")
-
-
-def paired(model: Model, data: DataLike) -> tuple[Model, RecallData]:
-    """A public function's first two arguments: the data read, and the model ready for them."""
-    require_model(model)
-    data = read(data)
-    return model.for_data(data), data

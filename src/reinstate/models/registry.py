@@ -18,6 +18,11 @@ MODELS: dict[str, type[Model]] = {
 }
 
 
+def is_built_in(model: Model) -> bool:
+    """Whether it is of one of the classes above, and not of a user's subclass."""
+    return MODELS.get(model.name) is type(model)
+
+
 def make_model(name: str, /, **settings: Any) -> Model:
     """The built-in model of that name, with the settings that its constructor takes."""
     if name not in MODELS:

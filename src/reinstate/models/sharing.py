@@ -55,13 +55,18 @@ class Cells:
         return jax.tree.map(lambda rows: rows[first], self.study_lists)
 
 
-def gather_cells(model: Model, data: RecallData, groups: np.ndarray) -> Cells:
-    """Cells of lists that look the same to the model."""
+def model_features(model: Model, data: RecallData) -> Any:
+    """`model.features` as NumPy arrays, once they are known to have a row a list."""
     features = jax.tree.map(np.asarray, model.features(data))
     leaves = jax.tree.leaves(features)
     if any(rows.shape[:1] != (len(data),) or rows.dtype.kind not in "biuf" for rows in leaves):
         raise ModelError(f"{type(model).__name__}.features must give numbers, a row a list.")
-    return cells_by(features, data, groups)
+    return features
+
+
+def gather_cells(model: Model, data: RecallData, groups: np.ndarray) -> Cells:
+    """Cells of lists that look the same to the model."""
+    return cells_by(model_features(model, data), data, groups)
 
 
 def cells_by(features: Any, data: RecallData, groups: np.ndarray, most: int | None = None) -> Cells:

@@ -1,16 +1,22 @@
 """Parameter values as users give them, checked and lined up with a data set's subjects."""
 
+import os
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import label_key, numbers, text, tidy_table
+from reinstate.data import RecallData
+from reinstate.data.cells import label_key, map_distinct, numbers, text, tidy_table
 from reinstate.data.delimited import read_delimited
 from reinstate.data.files import PathLike
+from reinstate.data.read import DataLike, log, read
 from reinstate.errors import ModelError, abridge, suggest
+from reinstate.models.covariates import centres
 from reinstate.models.parameters import Parameter
-from reinstate.models.protocol import Model
+from reinstate.models.protocol import Model, require_model
+from reinstate.models.saved import with_saved_settings
 
 ParamsLike = Mapping[str, float] | pd.Series | pd.DataFrame | PathLike | None
 
@@ -18,44 +24,80 @@ ParamsLike = Mapping[str, float] | pd.Series | pd.DataFrame | PathLike | None
 POOLED = "pooled"
 
 
-def values_by_subject(model: Model, params: ParamsLike, subjects: pd.Index) -> np.ndarray:
-    """(subjects, parameters) values, from a mapping, a table or a CSV file.
+class Bound(NamedTuple):
+    """A model that is ready for some data, and a row of its values for each of their subjects."""
+
+    model: Model
+    data: RecallData
+    values: np.ndarray
+
+
+def bind_to_data(model: Model, data: DataLike, params: ParamsLike) -> Bound:
+    """What a public function's first three arguments come to, once read and checked.
 
     A table has a row a subject, or one row without a subject that applies to everyone.
-    Parameters that the model fixes may be left out.
+    Parameters that the model fixes may be left out. Subjects whom a fit left blank are dropped.
     """
+    require_model(model)
+    data = read(data)
+    if isinstance(params, str | os.PathLike):
+        model = with_saved_settings(model, params)
+    model = model.for_data(data)
     table, source = _as_table(model, params)
-    values = np.empty((len(table), len(model.parameters)))
-    for column, parameter in enumerate(model.parameters):
-        values[:, column] = _column(parameter, table, source)
-    if not model.parameters:
-        return np.empty((len(subjects), 0))
-    return values[_rows(table, subjects, source)]
+    model = _with_centres(model, table, source)
+    values = _values_by_subject(model, table, data.subjects, source)
+
+    blank = np.isnan(values).any(axis=1)
+    blank_subjects = list(map(str, data.subjects[blank]))
+    if blank.all():
+        raise ModelError(f"{source} is blank for subject {abridge(blank_subjects)}. Select others.")
+    if blank.any():
+        log.warning(
+            "Subject %s has no fitted values, and is left out.", abridge(blank_subjects, 20)
+        )
+        data, values = data.select(~blank[data.subject_index]), values[~blank]
+    if (unknown := model.unknown_subjects(data)).any():
+        log.warning(
+            "The network was not trained on subject %s, and takes them for the average subject. "
+            "Check that the ids are those of the fit, or adapt the network.",
+            abridge(data.subjects[unknown], 20),
+        )
+    return Bound(model, data, values)
+
+
+def read_values(model: Model, path: PathLike) -> pd.DataFrame:
+    """A CSV file of values as a table, which has none of a saved fit's options beside it."""
+    table = read_delimited(path, _known_columns(model))
+    table.attrs["source"] = str(path)
+    return table
+
+
+def _known_columns(model: Model) -> tuple[str, ...]:
+    names = model.parameter_names
+    intervals = [f"{name}_{end}" for name in names for end in ("low", "high")]
+    return (*names, "subject", "nll", *intervals, *centres(model.formula_covariates))
 
 
 def _as_table(model: Model, params: ParamsLike) -> tuple[pd.DataFrame, str]:
-    names = model.parameter_names
-    intervals = (f"{name}_{end}" for name in names for end in ("low", "high"))
-    known = (*names, "subject", "nll", *intervals)
+    """The values as a table with the usual column names, and what to call it in messages."""
     if params is None or isinstance(params, Mapping | pd.Series):
-        table, source = pd.DataFrame([{} if params is None else dict(params)]), "params"
+        table = pd.DataFrame([{} if params is None else dict(params)])
     elif isinstance(params, pd.DataFrame):
-        table, source = params, "params"
+        table = params
         if table.index.name == "subject" and "subject" not in table:
             table = table.reset_index()
     else:
-        table, source = read_delimited(params, known), str(params)
+        table = read_values(model, params)
+    known, source = _known_columns(model), table.attrs.get("source", "params")
     if len(table.columns):
         table = tidy_table(table, known, source)
     # A column of text, or an unnamed index, cannot be a misspelt parameter. Any other may be.
-    named = [
-        name for name in table.columns.difference(list(known), sort=False) if name != "column_1"
-    ]
-    if unknown := [name for name in named if numbers(table[name]).notna().any()]:
-        raise ModelError(
-            f"{source}: {model.name} has no parameter {unknown[0]!r}. Remove or rename that "
-            f"column. {suggest(unknown[0], names)}"
-        )
+    for name in table.columns.difference([*known, "column_1"], sort=False):
+        if numbers(table[name]).notna().any():
+            raise ModelError(
+                f"{source}: {model.name} has no parameter {name!r}. Remove or rename that "
+                f"column. {suggest(name, model.parameter_names)}"
+            )
     if missing := [p.name for p in model.parameters if p.free and p.name not in table]:
         raise ModelError(
             f"{source} has no value for {abridge(missing, 15)}. Add them, or fix them in the model."
@@ -63,14 +105,54 @@ def _as_table(model: Model, params: ParamsLike) -> tuple[pd.DataFrame, str]:
     return table, source
 
 
+def _with_centres(model: Model, table: pd.DataFrame, source: str) -> Model:
+    """The model with its covariates centred where the table says that its values hold."""
+    covariates = []
+    for covariate in model.formula_covariates:
+        if covariate.centre_column in table:
+            given = numbers(table[covariate.centre_column]).unique()
+            if len(given) != 1 or not np.isfinite(given[0]):
+                raise ModelError(
+                    f"{source}: {covariate.centre_column} is a covariate's centre, and must be "
+                    "one number in every row. Use the rows of each fit separately."
+                )
+            covariate = covariate._replace(centre=float(given[0]))
+        covariates.append(covariate)
+    if tuple(covariates) == model.formula_covariates:
+        return model
+    return model.replace(covariates=covariates)
+
+
+def _values_by_subject(
+    model: Model, table: pd.DataFrame, subjects: pd.Index, source: str
+) -> np.ndarray:
+    """(subjects, parameters) values, with NaN for a subject whom a fit has left blank."""
+    if not model.parameters:
+        return np.empty((len(subjects), 0))
+    # A fit leaves blank the NLL and all the free parameters. Any other gap is a mistake.
+    fitted = ["nll", *(parameter.name for parameter in model.parameters if parameter.free)]
+    blank = np.zeros(len(table), dtype=bool)
+    if "nll" in table and len(fitted) > 1:
+        blank = table[fitted].apply(map_distinct, function=text).eq("").all(axis=1).to_numpy()
+    values = np.full((len(table), len(model.parameters)), np.nan)
+    for column, parameter in enumerate(model.parameters):
+        values[~blank, column] = _column(parameter, table[~blank], source)
+    return values[_rows(table, subjects, source)]
+
+
 def _column(parameter: Parameter, table: pd.DataFrame, source: str) -> np.ndarray | float:
     low, high = parameter.bounds
     if parameter.name not in table:
         return low
     values = numbers(table[parameter.name])
-    if len(bad := np.flatnonzero(~values.between(low, high))):
+    if parameter.any_value:
+        valid, allowed = np.isfinite(values), "a number, with a decimal point"
+    elif parameter.free:
+        valid = values.between(low, high)
         allowed = f"a number from {low:g} to {high:g}, with a decimal point"
-        allowed = allowed if parameter.free else f"its fixed {low!r}"
+    else:
+        valid, allowed = values == low, f"its fixed {low!r}"
+    if len(bad := np.flatnonzero(~valid)):
         raise ModelError(
             f"{source}, row {table.index[bad[0]]}: {parameter.name} is "
             f"{text(table[parameter.name].iloc[bad[0]])!r}. It must be {allowed}."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,21 +17,23 @@ from reinstate.data.splits import shuffled_ranks
 from reinstate.data.vectors import VectorsLike
 from reinstate.errors import DataError, abridge
 from reinstate.evaluation.paired import paired_test
-from reinstate.fitting import CurveFit, Fit, Training, load, storage
-from reinstate.fitting.fitter import Request
-from reinstate.fitting.folder import Folder
+from reinstate.fitting import CurveFit, Fit, Training, storage
+from reinstate.fitting.folder import Files, Folder
 from reinstate.fitting.jobs import Runner
-from reinstate.fitting.journal import Journal
+from reinstate.fitting.lifecycle import carry_out_each
 from reinstate.fitting.methods import Method
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import provenance
+from reinstate.fitting.request import Request
 from reinstate.fitting.supervised import TEST
 from reinstate.models import Model, PaperCMR, Seq2Seq
 from reinstate.paper.fig3_plot import CMR, FLOOR, MAIN, NETWORK, PEOPLE, POINTER, draw
 from reinstate.report.curves import render
 
 FOLDER = Folder(
-    "reinstate-fig3", 1, ("fig3.png", "fig3.pdf", "curves.csv", "rmse.csv", "tests.csv")
+    "reinstate-fig3",
+    files=("fig3.png", "fig3.pdf", "curves.csv", "rmse.csv", "tests.csv"),
+    entries=("budget", "versions"),
 )
 NETWORKS: dict[str, dict[str, Any]] = {
     NETWORK: Seq2Seq.AS_IN_PAPER,
@@ -104,20 +105,45 @@ def reproduce_fig3(
         "budget": asdict(budget),
         "seed": seed,
     }
-    FOLDER.check(out, run, overwrite=overwrite)
     words = data.vocabulary
     vectors.lookup(words)
 
     conditions = list(_conditions(data, budget, seed))
-    requests = {
-        f"{each.name}/{label}": Request(model, each.fitted, method, seed)
+    works = {
+        f"{each.name}/{label}": Request(model, each.fitted, method, seed).work()
         for each in conditions
         for label, model, method in _models(each, vectors.only(words), words, budget)
     }
-    fits = _fit_or_resume(
-        requests, Path(out, "fits"), overwrite, Runner(scheduler=scheduler, progress=progress)
+    with FOLDER.claim(out, run, overwrite=overwrite) as claim:
+        runner = Runner(scheduler=scheduler, progress=progress)
+        fits = carry_out_each(works, claim.folder / "fits", overwrite, runner)
+        notes = sorted({note for fit in fits.values() for note in fit.model.notes})
+        if claim.finished and not overwrite:
+            return _load(claim.folder, notes)
+        result = _evaluate(conditions, fits, data, budget, seed, notes)
+        claim.write(provenance(data), _files(result, budget, vectors.name))
+    return result
+
+
+def _load(folder: Path, notes: list[str]) -> Fig3:
+    FOLDER.open(folder)
+    text = ["condition", "measure", "network"]
+    return Fig3(
+        storage.read_table(folder / "curves.csv", ["condition"], text, ["x"]),
+        storage.read_table(folder / "rmse.csv", ["condition"], text),
+        storage.read_table(folder / "tests.csv", ["condition"], text, ["subjects", "below_zero"]),
+        notes,
     )
-    notes = {note for fit in fits.values() for note in fit.model.notes}
+
+
+def _evaluate(
+    conditions: list[Condition],
+    fits: dict[str, Fit],
+    data: RecallData,
+    budget: Budget,
+    seed: int,
+    notes: list[str],
+) -> Fig3:
     parts = [
         _curves(
             each,
@@ -129,15 +155,16 @@ def reproduce_fig3(
         for each in conditions
     ]
     curves, errors = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
-    result = Fig3(curves, errors, _tests(errors), sorted(notes))
+    return Fig3(curves, errors, _tests(errors), notes)
+
+
+def _files(result: Fig3, budget: Budget, vectors_name: str) -> Files:
+    curves, errors = result.curves, result.rmse
     reduced = "" if budget == Budget() else " These fits were smaller than the paper's."
-    figure = draw(curves, errors, result.tests, f"Word vectors: {vectors.name}.{reduced}")
+    figure = draw(curves, errors, result.tests, f"Word vectors: {vectors_name}.{reduced}")
     tables = [format_csv(table) for table in (curves, errors, result.tests)]
     files: tuple[str | bytes, ...] = render(figure, "png"), render(figure, "pdf"), *tables
-    FOLDER.write(
-        out, run, provenance(data), dict(zip(FOLDER.files, files, strict=True)), overwrite=overwrite
-    )
-    return result
+    return dict(zip(FOLDER.files, files, strict=True))
 
 
 def _conditions(data: RecallData, budget: Budget, seed: int) -> Iterator[Condition]:
@@ -171,22 +198,6 @@ def _models(
     training = Training(validation=condition.validation, test=0, steps=budget.epochs, words=words)
     for label, settings in NETWORKS.items():
         yield label, Seq2Seq(**settings | {"hidden": budget.hidden, "vectors": vectors}), training
-
-
-def _fit_or_resume(
-    requests: dict[str, Request], folder: Path, overwrite: bool, runner: Runner
-) -> dict[str, Fit]:
-    fits, jobs = {}, {}
-    for name, request in requests.items():
-        if storage.FOLDER.holds(folder / name, request.run):
-            fits[name] = load(folder / name)
-        else:
-            journal = storage.FOLDER.journal(folder / name, request.run, overwrite=overwrite)
-            jobs[name] = partial(request.execute, Journal() if runner.scheduler else journal, None)
-    for name, fitted in runner.results(jobs):
-        fitted.save(folder / name, overwrite=overwrite)
-        fits[name] = fitted
-    return fits
 
 
 def _curves(

@@ -2,19 +2,20 @@
 
 import dataclasses
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from reinstate.data import RecallData
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
 from reinstate.errors import ReinstateError, suggest
-from reinstate.fitting import Optimization, RewardTraining, load_optimization
-from reinstate.fitting.folder import Folder
+from reinstate.fitting import RewardTraining
+from reinstate.fitting.folder import Files, Folder
 from reinstate.fitting.jobs import Runner
+from reinstate.fitting.lifecycle import carry_out_each
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import versions
 from reinstate.fitting.reward.optimizer import Experiment, prepare
@@ -28,13 +29,16 @@ from reinstate.report.curves import render
 FIGURES = ("fig4", "fig5", "fig6")
 SIZES = (32, 64, 128)
 STATISTICS = {"fig4": "fig4_rational.csv", "fig6": "fig6_tests.csv"}
+FILES = (
+    *(f"{name}.{kind}" for name in FIGURES for kind in ("csv", "png", "pdf")),
+    *STATISTICS.values(),
+)
 FOLDER = Folder(
     "reinstate-optimal-recall",
-    1,
-    (
-        *(f"{name}.{kind}" for name in FIGURES for kind in ("csv", "png", "pdf")),
-        *STATISTICS.values(),
-    ),
+    files=FILES,
+    entries=("model", "versions"),
+    # The figures are added one at a time.
+    files_of_version_1=lambda _record, folder: [name for name in FILES if (folder / name).exists()],
 )
 
 
@@ -76,53 +80,58 @@ def reproduce_optimal(
     groups = optimal_tables.read_patients(patients) if patients else None
     base = prepare(network or Seq2Seq(), training, words, seed)
     run = base.run | {"sizes": list(sizes)}
-    FOLDER.check(out, run, overwrite=overwrite)
     wanted = [
         (size, attention)
         for size in sorted(sizes, reverse=True)[: 1 if figure == "fig4" else None]
         for attention in ((True, False) if figure == "fig6" else (True,))
     ]
     runner = Runner(scheduler=scheduler, progress=progress)
-    runs = _train(base, wanted, Path(out, "runs"), overwrite, runner)
+    with FOLDER.claim(out, run, overwrite=overwrite) as claim:
+        runs = _train(base, wanted, claim.folder / "runs", overwrite, runner)
+        result = _reproduction(figure, base, runs, recalls, groups)
+        claim.write({"versions": versions()}, _files(figure, result, training))
+    return result
 
+
+def _reproduction(
+    figure: str,
+    base: Experiment,
+    runs: Runs,
+    recalls: RecallData | None,
+    groups: pd.DataFrame | None,
+) -> Reproduction:
     statistics = None
     if recalls is not None:
-        rational = rational_cmr(lists=min(training.checkpoint_lists, 1000), seed=seed)
-        numbers = optimal_tables.fig4(runs[wanted[0]], rational.recalls, recalls)
+        rational = rational_cmr(lists=min(base.training.checkpoint_lists, 1000), seed=base.seed)
+        numbers = optimal_tables.fig4(runs[max(runs)], rational.recalls, recalls)
         statistics = pd.DataFrame([rational.params | {"recalled": rational.recalled}])
     elif figure == "fig5":
         numbers = optimal_tables.fig5(runs)
     else:
         numbers, statistics = optimal_tables.fig6(runs, groups), optimal_tables.ablation_tests(runs)
-    caption = departures(base)
+    return Reproduction(numbers, statistics, optimal_tables.finals(runs), departures(base))
+
+
+def _files(figure: str, result: Reproduction, training: RewardTraining) -> Files:
+    numbers, statistics, _, caption = result
     picture = optimal_plots.draw(figure, numbers, statistics, training, caption)
     files: dict[str, str | bytes] = {f"{figure}.csv": format_csv(numbers)}
     if statistics is not None:
         files[STATISTICS[figure]] = format_csv(statistics)
     files |= {f"{figure}.{kind}": render(picture, kind) for kind in ("png", "pdf")}
-    FOLDER.write(out, run, {"versions": versions()}, files, overwrite=overwrite)
-    return Reproduction(numbers, statistics, optimal_tables.finals(runs), caption)
+    return files
 
 
 def _train(
     base: Experiment, wanted: list[tuple[int, bool]], folder: Path, overwrite: bool, runner: Runner
 ) -> Runs:
-    runs: dict[tuple[int, bool], Optimization] = {}
-    names, jobs = {}, {}
+    """The trained networks, by their size and whether they attend."""
+    names, works = {}, {}
     for size, attention in wanted:
-        name = f"{size}-{'with' if attention else 'without'}"
-        experiment = base.with_options(hidden=size, attention=attention)
-        if finished := experiment.finished_in(folder / name):
-            runs[size, attention] = finished
-            continue
-        journal = experiment.journal_in(folder / name, overwrite)
-        names[name] = size, attention
-        # A worker elsewhere cannot be assumed to see this disk, so it keeps no checkpoints.
-        jobs[name] = partial(experiment.train, None if runner.scheduler else journal)
-    for name, result in runner.results(jobs, serial_jobs=True):
-        result.save(folder / name, overwrite=overwrite)
-        runs[names[name]] = load_optimization(folder / name)
-    return dict(sorted(runs.items()))
+        name = names[size, attention] = f"{size}-{'with' if attention else 'without'}"
+        works[name] = base.with_options(hidden=size, attention=attention).work
+    trained = carry_out_each(works, folder, overwrite, runner, serial_jobs=True)
+    return {key: trained[name] for key, name in sorted(names.items())}
 
 
 def departures(experiment: Experiment) -> str:

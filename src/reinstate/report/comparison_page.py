@@ -21,7 +21,12 @@ def write_comparison_report(
 
     A file with other content is kept, unless `overwrite`.
     """
-    page = render_page(
+    write_file(path, comparison_page(comparison), overwrite=overwrite)
+
+
+def comparison_page(comparison: "Comparison") -> str:
+    """The HTML of a comparison's report."""
+    return render_page(
         "comparison.html",
         run=comparison.run,
         outcome=comparison.outcome,
@@ -29,7 +34,6 @@ def write_comparison_report(
         pairs=comparison.pairs.to_dict("records"),
         differences=image(_differences_figure(comparison.by_subject)),
     )
-    write_file(path, page, overwrite=overwrite)
 
 
 def _differences_figure(means: pd.DataFrame) -> Figure:

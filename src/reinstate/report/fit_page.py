@@ -12,6 +12,7 @@ from reinstate.data import RecallData
 from reinstate.data.cells import label_key
 from reinstate.data.files import PathLike, write_file
 from reinstate.data.read import DataLike, read
+from reinstate.errors import abridge
 from reinstate.report import sparklines
 from reinstate.report.figures import Comparison, comparison_figure, profile_figure, spread_figure
 from reinstate.report.html import image, render_page
@@ -35,8 +36,12 @@ def write_report(
 
     A file with other content is kept, unless `overwrite`.
     """
-    given = read(data)
-    data = fit.without_failed(given)
+    write_file(path, fit_page(fit, read(data), seed), overwrite=overwrite)
+
+
+def fit_page(fit: "Fit", given: RecallData, seed: int) -> str:
+    """The HTML of a fit's report."""
+    fit, data = fit.without_blanks(), fit.lists_with_values(given)
     # Imported here so that plotting a curve does not wait for JAX.
     from reinstate.fitting.profiles import CUTOFF
 
@@ -49,12 +54,13 @@ def write_report(
     comparison = _compare(sources)
     free = [parameter for parameter in fit.model.parameters if parameter.free]
     at_bound = fit.at_bound()
-    page = render_page(
+    return render_page(
         "fit.html",
         fit=fit,
         title=type(fit.model).__name__,
         source=PurePath(data.source).name,
         data=data,
+        unknown=abridge(data.subjects[fit.model.unknown_subjects(data)], 20),
         same_data=given.fingerprint() == fit.run["data"],
         repeats=repeats,
         seed=seed,
@@ -70,7 +76,6 @@ def write_report(
         subjects=_subjects(fit, data),
         panels=[sparklines.sparklines(measure, curves) for measure, curves in comparison.items()],
     )
-    write_file(path, page, overwrite=overwrite)
 
 
 def _compare(sources: dict[str, RecallData]) -> Comparison:

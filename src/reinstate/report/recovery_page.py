@@ -22,6 +22,11 @@ def write_recovery_report(recovery: "Recovery", path: PathLike, *, overwrite: bo
 
     A file with other content is kept, unless `overwrite`.
     """
+    write_file(path, recovery_page(recovery), overwrite=overwrite)
+
+
+def recovery_page(recovery: "Recovery") -> str:
+    """The HTML of a recovery study's report."""
     summary, tradeoffs, needed = recovery.summary, recovery.tradeoffs, recovery.needed
     most, models = summary["lists"].max(), {}
     for model, rows in summary.groupby("model", sort=False):
@@ -36,7 +41,7 @@ def write_recovery_report(recovery: "Recovery", path: PathLike, *, overwrite: bo
             if len(pairs)
             else None,
         }
-    page = render_page(
+    return render_page(
         "recovery.html",
         run=recovery.run,
         outcome=recovery.outcome,
@@ -44,7 +49,6 @@ def write_recovery_report(recovery: "Recovery", path: PathLike, *, overwrite: bo
         models=models,
         confusion=image(_confusion(recovery.confusion)) if len(models) > 1 else None,
     )
-    write_file(path, page, overwrite=overwrite)
 
 
 def _scatter(values: pd.DataFrame) -> Figure:

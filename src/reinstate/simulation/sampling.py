@@ -13,9 +13,8 @@ from reinstate.data.read import DataLike
 from reinstate.data.synthetic import with_recalls
 from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.models import Model, State
-from reinstate.models.protocol import paired
 from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count, probabilities_of
-from reinstate.models.values import ParamsLike, values_by_subject
+from reinstate.models.values import ParamsLike, bind_to_data
 
 MAX_STUDY_EVENTS = 10**8
 # The most random numbers held at once.
@@ -58,8 +57,7 @@ def simulate(
         repeats: above 1, lists are renumbered, and gain `source_list` and `repetition`.
         seed: the same seed gives the same recalls.
     """
-    model, data = paired(model, data)
-    values = values_by_subject(model, params, data.subjects)
+    model, data, values = bind_to_data(model, data, params)
     return simulate_values(model, data, values, repeats, seed)
 
 

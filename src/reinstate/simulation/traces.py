@@ -10,9 +10,8 @@ from jax import Array
 from reinstate.data.dataset import through_stop
 from reinstate.data.read import DataLike
 from reinstate.models import Model, State
-from reinstate.models.protocol import paired
 from reinstate.models.sharing import map_lists, outcome_count, probabilities_of, replay
-from reinstate.models.values import ParamsLike, values_by_subject
+from reinstate.models.values import ParamsLike, bind_to_data
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +45,7 @@ class _Observe:
 
 def trace(model: Model, data: DataLike, params: ParamsLike = None) -> Trace:
     """Follow each list's recalls, without the repeats and intrusions that `score` removes."""
-    model, data = paired(model, data)
-    values = values_by_subject(model, params, data.subjects)
+    model, data, values = bind_to_data(model, data, params)
     events = data.cleaned_recalls(keep_repeats=model.allow_repeated_recalls)
     real = through_stop(events)
     padded = map_lists(

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data import RecallData
-from reinstate.errors import ReinstateError, require_at_least
+from reinstate.data.run_file import Record
+from reinstate.errors import require_at_least, require_between
 from reinstate.fitting.estimation import Estimator
 from reinstate.fitting.hierarchy import inference
 from reinstate.fitting.jobs import Runner
 from reinstate.fitting.journal import Journal, Piece
 from reinstate.fitting.multistart import MultiStart
 from reinstate.fitting.problem import Estimates, Progress, part_of
-from reinstate.fitting.record import Record, digest
+from reinstate.fitting.record import digest
 from reinstate.likelihood.events import Events
 from reinstate.likelihood.objective import EngineName, make_engine
 from reinstate.likelihood.scoring import score_lists
@@ -51,14 +52,13 @@ class Hierarchical:
         require_at_least(2, chains=self.chains)
         require_at_least(1, warmup=self.warmup, thin=self.thin, depth=self.depth)
         require_at_least(max(4, self.chains), draws=self.draws)
-        if not 0 < self.target_accept < 1:
-            raise ReinstateError(f"target_accept lies between 0 and 1, not {self.target_accept}.")
+        require_between(0, 1, exclusive=True, target_accept=self.target_accept)
 
     def describe(self, _model: Model, data: RecallData) -> Record:
         """What tells one assignment to groups from another."""
         from reinstate.fitting.hierarchy.population import subject_design
 
-        return {"groups": digest(subject_design(self.groups, data)[1])}
+        return {"groups": digest(subject_design(self.groups, data).matrix)}
 
     def estimate(
         self,
@@ -75,7 +75,7 @@ class Hierarchical:
         from reinstate.fitting.hierarchy.population import Population, subject_design
 
         inference.arviz()
-        terms, design = subject_design(self.groups, data)
+        terms, design, reference = subject_design(self.groups, data)
         job = partial(
             self._draws, model, data, events, engine, design, seed, runner.inner("chains")
         )
@@ -107,21 +107,26 @@ class Hierarchical:
             "r_hat": r_hat.max(axis=1),
             "ess": ess.min(axis=1),
         }
+        outcome: Record = {
+            "divergences": int(draws["diverging"].sum()),
+            "draws": draws["diverging"].size,
+        }
+        summary = posterior.population_table(population, terms, draws)
+        if reference:
+            outcome["reference"] = reference
+            summary["reference"] = np.where(summary["term"] == posterior.SPREAD, "", reference)
         return Estimates(
             model,
             table,
             pd.DataFrame(diagnostics),
             population.engine.NAME,
-            population=posterior.population_table(population, terms, draws),
+            population=summary,
             netcdf=inference.to_bytes(
                 posterior.inference_data(
                     population, terms, data, draws, by_list.reshape(*values.shape[:2], -1)
                 )
             ),
-            outcome={
-                "divergences": int(draws["diverging"].sum()),
-                "draws": draws["diverging"].size,
-            },
+            outcome=outcome,
         )
 
     def _draws(

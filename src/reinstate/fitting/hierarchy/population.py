@@ -4,7 +4,7 @@ A free parameter's value is low + (high − low)·logistic(x). A subject's x is 
 that is linear in the subject's row of a design, and a standard deviation σ for each parameter.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from reinstate.data import RecallData
 from reinstate.errors import DataError
 from reinstate.likelihood.engine import Engine
-from reinstate.models import formulas
+from reinstate.models import covariates, formulas
 
 MEAN = "mean"
 # Of the gamma prior on σ, which keeps it off zero.
@@ -73,26 +73,43 @@ class Population:
         return nll.reshape(x.shape[:-1]), slopes.reshape(x.shape)
 
 
-def subject_design(groups: str | None, data: RecallData) -> tuple[list[str], np.ndarray]:
-    """The names of the terms, and (subjects, terms) values, for the right side of a formula."""
-    formula, first = f"mean ~ {groups or 1}", np.unique(data.subject_index, return_index=True)[1]
-    terms, coded = formulas.parse(formula)["mean"], {}
-    covariates = {each.name: each for each in formulas.settle(formula, data)}
-    for name, covariate in covariates.items():
-        column = data.list_column(covariate.column)
+class GroupDesign(NamedTuple):
+    """How the population's means depend on groups.
+
+    Attributes:
+        terms: the name of each column, starting with `mean`.
+        matrix: (subjects, terms) values.
+        reference: the group that `mean` is of and that contrasts differ from, or empty text.
+    """
+
+    terms: list[str]
+    matrix: np.ndarray
+    reference: str
+
+
+def subject_design(groups: str | None, data: RecallData) -> GroupDesign:
+    """The design of a formula's right side. Numbers are centred at the subjects' mean."""
+    terms = formulas.parse_terms(groups or "1")
+    first_lists = np.unique(data.subject_index, return_index=True)[1]
+    found, coded = {}, {}
+    for name in formulas.names_in(terms):
+        column = data.list_column(formulas.column_of(name))
         if (column.groupby(data.subject_index).nunique(dropna=False) > 1).any():
             raise DataError(
-                f"{covariate.column} changes within a subject, so it is a condition and not a "
+                f"{column.name} changes within a subject, so it is a condition and not a "
                 f"group. Give it to the model, as in 'recall_drift_rate ~ {name}'."
             )
-        coded[name] = covariate.coded(column.to_numpy()[first, None], data.source)
-    effects = formulas.design(terms, coded)[:, 0] if terms else np.empty((len(first), 0))
-    design = np.column_stack([np.ones(len(first)), effects])
-    if len(first) < 2 or np.linalg.matrix_rank(design) < design.shape[1]:
+        cells = column.iloc[first_lists]
+        found[name] = covariates.covariate_from(MEAN, name, cells, data.source, centred=True)
+        coded[name] = found[name].coded(cells, data.source)
+    effects = covariates.design(terms, coded) if terms else np.empty((len(first_lists), 0))
+    if len(first_lists) < 2 or covariates.confounded_column(effects) is not None:
         raise DataError(
             "A hierarchical fit needs several subjects, who differ in every group term."
         )
-    return [
-        MEAN,
-        *(label for term in terms for label in formulas.term_labels(term, covariates)),
-    ], design
+    labels = [label for term in terms for label in covariates.term_labels(term, found)]
+    return GroupDesign(
+        [MEAN, *labels],
+        np.column_stack([np.ones(len(first_lists)), effects]),
+        " and ".join(each.reference for each in found.values()),
+    )

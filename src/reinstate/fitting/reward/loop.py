@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from reinstate.data.run_file import Record
 from reinstate.errors import ModelError
 from reinstate.fitting.journal import Journal, Piece, as_piece, from_piece
 from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import Record
 from reinstate.fitting.reward.behaviour import observe
 from reinstate.fitting.reward.ppo import Agent, Critic
 from reinstate.fitting.reward.schedule import PRETRAINING, REWARD, Schedule, Stretch

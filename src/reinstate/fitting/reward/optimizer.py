@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import time
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -11,21 +12,26 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.files import PathLike
+from reinstate.data.run_file import Record
 from reinstate.data.synthetic import study_lists, with_recalls
 from reinstate.errors import ModelError, require_at_least
 from reinstate.fitting.journal import Journal, Piece
+from reinstate.fitting.lifecycle import Work, carry_out
 from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import Record, describe_model, versions
+from reinstate.fitting.record import versions
 from reinstate.fitting.reward.behaviour import headline, pooled_curves
 from reinstate.fitting.reward.loop import newborn, run_schedule
 from reinstate.fitting.reward.pool import WordsLike, word_pool
-from reinstate.fitting.reward.result import FOLDER, Optimization, load_optimization
+from reinstate.fitting.reward.result import AGENT_OPTIONS, FOLDER, Optimization, load_optimization
 from reinstate.fitting.reward.schedule import Schedule, Stretch
 from reinstate.fitting.reward.settings import RewardTraining
 from reinstate.fitting.reward.task import Task
 from reinstate.models import Seq2Seq
+from reinstate.models.code import code_digest
 from reinstate.models.networks import Roster, Weights, roster_of
+from reinstate.models.registry import is_built_in
 from reinstate.models.runtime import precision
+from reinstate.models.saved import describe_model
 
 AGENT = 1
 
@@ -48,14 +54,7 @@ def optimize(
         out: a folder to save in as training goes. The same call resumes from it, or loads it.
         progress: called now and then with the fraction done.
     """
-    experiment = prepare(model, training, words, seed)
-    if out is None:
-        return experiment.train(None, progress)
-    if finished := experiment.finished_in(out):
-        return finished
-    result = experiment.train(experiment.journal_in(out, overwrite), progress)
-    result.save(out, overwrite=overwrite)
-    return result
+    return carry_out(prepare(model, training, words, seed).work, out, overwrite, progress)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,22 +74,23 @@ class Experiment:
     def run(self) -> Record:
         """Two experiments are the same if this is."""
         words, vectors = self.roster.words, self.model.scaled_vectors(self.roster.words)
-        return {
+        run: Record = {
             "model": describe_model(self.model),
             "words": hashlib.sha256(json.dumps(words).encode() + vectors.tobytes()).hexdigest(),
             "training": dataclasses.asdict(self.training),
             "seed": self.seed,
         }
+        if not is_built_in(self.model):
+            one_list = study_lists(np.array([words[:2]], dtype=object), np.array([AGENT]), "a list")
+            run["code"] = [code_digest(self.model, one_list)]
+        return run
 
-    def finished_in(self, folder: PathLike) -> Optimization | None:
-        """Its result, if the folder holds that."""
-        return load_optimization(folder) if FOLDER.holds(folder, self.run) else None
+    @property
+    def work(self) -> Work[Optimization]:
+        """This experiment, as a run that a folder can hold."""
+        return Work(FOLDER, self.run, self.train, partial(load_optimization, model=self.model))
 
-    def journal_in(self, folder: PathLike, overwrite: bool) -> Journal:
-        """Its checkpoints in that folder."""
-        return FOLDER.journal(folder, self.run, overwrite=overwrite)
-
-    def train(self, journal: Journal | None, progress: Progress | None) -> Optimization:
+    def train(self, journal: Journal, progress: Progress | None) -> Optimization:
         """From the journal's last checkpoint to the end."""
         model, training, roster, seed = self.model, self.training, self.roster, self.seed
         started = time.perf_counter()
@@ -99,9 +99,7 @@ class Experiment:
             vectors = jnp.asarray(model.scaled_vectors(roster.words))
             task = Task(vectors, model.inverse(roster, seed), model.wiring, training)
             agent = newborn(model, training, seed)
-            network, history, seen = run_schedule(
-                task, agent, schedule, journal or Journal(), progress
-            )
+            network, history, seen = run_schedule(task, agent, schedule, journal, progress)
         model = model.with_weights(Weights((network,), task.inverse, roster))
         outcome = {"seconds": round(time.perf_counter() - started, 2), "versions": versions()}
         return _tabulate(model, roster, pd.DataFrame(history), seen, self.run, outcome)
@@ -118,12 +116,8 @@ def prepare(model: Seq2Seq, training: RewardTraining, words: WordsLike, seed: in
             f"Lists of {training.length} need at least as many words, and the pool has "
             f"{len(roster.words)}. Give more words, or a smaller length."
         )
-    return Experiment(model, training, roster, seed).with_options(
-        allow_repeated_recalls=True,
-        individual=False,
-        subject_dimensions=0,
-        vectors=model.vectors.only(roster.words),
-    )
+    network = model.replace(**AGENT_OPTIONS, vectors=model.vectors.only(roster.words))
+    return Experiment(network, training, roster, seed)
 
 
 def _tabulate(

@@ -2,26 +2,34 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
 from reinstate.data import RecallData, read
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
-from reinstate.fitting import storage, weights
-from reinstate.fitting.folder import Folder
+from reinstate.data.run_file import Record, damaged
+from reinstate.fitting import storage
+from reinstate.fitting.folder import Files, Folder
 from reinstate.fitting.prose import as_html
-from reinstate.fitting.record import Record
-from reinstate.fitting.reward.schedule import REWARD
+from reinstate.fitting.reward.schedule import PRETRAINING, REWARD
 from reinstate.fitting.reward.settings import RewardTraining
 from reinstate.models import Seq2Seq
+from reinstate.models.saved import restore_model
+from reinstate.models.weights import WEIGHTS, serialise
 
 TABLES = ("history", "checkpoints", "curves", "attention")
+# The columns of a table that hold positions or lags.
+PLACES = {"curves": ("x",), "attention": ("output", "position")}
+# What training by reward sets, whatever network it is given.
+AGENT_OPTIONS = {"allow_repeated_recalls": True, "individual": False, "subject_dimensions": 0}
 RECALLS, PICTURE = "recalls.csv", "training.png"
 FOLDER = Folder(
     "reinstate-optimization",
-    1,
-    (*(f"{name}.csv" for name in TABLES), RECALLS, storage.WEIGHTS, PICTURE),
+    files=(*(f"{name}.csv" for name in TABLES), RECALLS, WEIGHTS),
+    entries=("model", "training", "versions"),
+    reports=(PICTURE,),
 )
 
 
@@ -69,24 +77,34 @@ class Optimization:
     def _repr_html_(self) -> str:
         return as_html([f"The network {self.summary()}."], self.checkpoints)
 
+    def files(self) -> Files:
+        """The content of each file that `save` writes beside `run.json`."""
+        tables = {f"{name}.csv": format_csv(getattr(self, name)) for name in TABLES}
+        recalls = format_csv(self.recalls.to_frame())
+        return {**tables, RECALLS: recalls, WEIGHTS: serialise(self.model)}
+
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write it to a folder. One that holds another run is kept, unless `overwrite`."""
-        files: dict[str, str | bytes] = {
-            f"{name}.csv": format_csv(getattr(self, name)) for name in TABLES
-        }
-        files[RECALLS] = format_csv(self.recalls.to_frame())
-        files[storage.WEIGHTS] = weights.serialise(self.model)
-        FOLDER.write(folder, self.run, self.outcome, files, overwrite=overwrite)
+        FOLDER.save(folder, self, overwrite=overwrite)
 
 
-def load_optimization(folder: PathLike) -> Optimization:
-    """Open a folder that `optimize` wrote."""
-    record, folder = FOLDER.read(folder), Path(folder)
-    model, _ = weights.restore(folder / storage.WEIGHTS, record["run"]["model"], None)
-    history, checkpoints, curves, attention = (
-        storage.read_table(folder / f"{name}.csv", ["stage", "step"]) for name in TABLES
-    )
+def load_optimization(folder: PathLike, *, model: Seq2Seq | None = None) -> Optimization:
+    """Open a folder that `optimize` wrote. A subclass of your own must be given as `model`."""
+    folder = Path(folder)
+    record = FOLDER.open(folder)
     run, outcome = record["run"], record["outcome"]
+    if model is not None:
+        model = model.replace(**AGENT_OPTIONS)
+    network, _ = restore_model(folder, run["model"], model)
+    training, tables = RewardTraining(**run["training"]), {}
+    last_step = [REWARD, training.iterations]
+    if training.iterations == 0:
+        last_step = [PRETRAINING, training.pretrain_steps]
+    for name in TABLES:
+        path, integers = folder / f"{name}.csv", ["step", *PLACES.get(name, ())]
+        tables[name] = storage.read_table(path, ["stage"], ["stage", "measure"], integers)
+        if tables[name][["stage", "step"]].iloc[-1].tolist() != last_step:
+            raise damaged(path, "it has lost rows")
     return Optimization(
-        model, history, checkpoints, curves, attention, run, outcome, folder / RECALLS
+        cast(Seq2Seq, network), **tables, run=run, outcome=outcome, _recalls=folder / RECALLS
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from reinstate.data.long_table import MAX_LIST_LENGTH
-from reinstate.errors import ReinstateError, require_at_least
+from reinstate.errors import ReinstateError, require_at_least, require_between
 from reinstate.models.parameters import checked_option
 
 # What the paper's text leaves open. Serial pre-training takes its authors' way of retrieving, and
@@ -96,14 +96,16 @@ class RewardTraining:
             "sinkhorn_temperature": (1e-6, LARGEST),
             **dict.fromkeys(("correct", "intrusion", "repeat", "missed"), (-LARGEST, LARGEST)),
             **dict.fromkeys(("discount", "gae_lambda", "clip"), (0, 1)),
-            **dict.fromkeys(("pretrain_rate", "learning_rate", "temperature"), (0, LARGEST)),
-            **dict.fromkeys(("entropy", "value_weight", "gradient_norm"), (0, LARGEST)),
+            **dict.fromkeys(("temperature", "entropy", "value_weight"), (0, LARGEST)),
+            "gradient_norm": (0, LARGEST),
         }
         for name, (low, high) in ranges.items():
             if not low <= getattr(self, name) <= high:
                 raise ReinstateError(
                     f"{name} must lie from {low:g} to {high:g}, not {getattr(self, name)}."
                 )
+        rates = {"pretrain_rate": self.pretrain_rate, "learning_rate": self.learning_rate}
+        require_between(0, LARGEST, exclusive=True, **rates)
 
     @property
     def pretrain_steps(self) -> int:

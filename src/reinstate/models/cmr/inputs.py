@@ -1,12 +1,13 @@
 """What CMR's optional parts take from the data, with a row a list."""
 
 import numpy as np
+import pandas as pd
 
 from reinstate.data import RecallData
 from reinstate.data.dataset import pad
 from reinstate.errors import DataError
 from reinstate.models.cmr.parameters import OF_RECALL, OF_STUDY_EVENTS
-from reinstate.models.formulas import Covariate
+from reinstate.models.covariates import Covariate
 
 POSITION = "position"
 MOST_SOURCES = 30
@@ -36,25 +37,68 @@ def sources(data: RecallData, column: str) -> np.ndarray:
     return order[:, :, None] == np.arange(1, order.max() + 1)
 
 
-def covariate_columns(
-    data: RecallData, parameter: str, covariate: Covariate, keep_repeats: bool
-) -> np.ndarray:
-    """(lists, 1 or events, labels). Entry k of a recall's events holds from the kth recall on."""
-    column, length = covariate.column, data.presented.shape[1]
-    if data.level(column) == "list" or parameter not in OF_STUDY_EVENTS | OF_RECALL:
-        return covariate.coded(data.list_column(column).to_numpy()[:, None], data.source)
+def covariate_level(data: RecallData, parameter: str, column: str) -> str:
+    """Whether a parameter takes a column's value for each "list", "study" event or "recall"."""
+    if data.level(column) == "list":
+        return "list"
     if parameter in OF_STUDY_EVENTS:
-        studied = data.study_grid(data.event_column(column))[data.presented > 0]
-        coded = covariate.coded(studied, f"{data.source}, on study rows")
+        return "study"
+    return "recall" if parameter in OF_RECALL else "list"
+
+
+def covariate_cells(data: RecallData, parameter: str, column: str, keep_repeats: bool) -> pd.Series:
+    """A column's values wherever a parameter uses them: for lists, study events or recalls."""
+    level = covariate_level(data, parameter, column)
+    if level == "list":
+        return data.list_column(column)
+    if level == "study":
+        return pd.Series(data.study_grid(data.event_column(column))[data.presented > 0])
+    if column == POSITION:
+        recalls = data.cleaned_recalls(keep_repeats=keep_repeats)
+        # Lists that are yet to be simulated have no recalls, and may reach any output position.
+        return pd.Series(np.nonzero(recalls if recalls.any() else data.presented)[1] + 1)
+    return pd.Series(_at_scored_recalls(data, column, keep_repeats)[0])
+
+
+def covariate_columns(data: RecallData, covariate: Covariate, keep_repeats: bool) -> np.ndarray:
+    """(lists, 1 or events, labels). Entry k of a recall's events holds from the kth recall on."""
+    parameter, column = covariate.parameter, covariate.column
+    level = covariate_level(data, parameter, column)
+    if level == "list":
+        return covariate.coded(data.list_column(column), data.source)[:, None]
+    if level == "study":
+        cells = covariate_cells(data, parameter, column, keep_repeats)
+        coded = covariate.coded(cells, f"{data.source}, on study rows")
         return np.stack([pad(each, data.list_lengths) for each in coded.T], axis=-1)
-    outputs = max(length, data.cleaned_recalls(keep_repeats=keep_repeats).shape[1] - 1)
-    values = (
-        np.tile(np.arange(1, outputs + 1), (len(data), 1))
-        if column == POSITION
-        else values_by_output(data, column, outputs, keep_repeats)
-    )
-    coded = covariate.coded(values, f"{data.source}, on recall rows")
-    return np.pad(coded, ((0, 0), (1, 0), (0, 0)))
+
+    longest_recall = data.cleaned_recalls(keep_repeats=keep_repeats).shape[1] - 1
+    outputs = max(data.presented.shape[1], longest_recall)
+    if column == POSITION and not covariate.levels:
+        recalls_so_far = np.arange(outputs + 1) - covariate.centre
+        return np.tile(recalls_so_far[:, None], (len(data), 1, 1))
+    if column == POSITION:
+        covariate.coded(pd.Series(np.arange(longest_recall) + 1), f"{data.source}, on recall rows")
+        # A simulation may pass the last level. It is then at the reference, as the first event is.
+        later_levels = np.array(covariate.levels[1:], dtype=int)
+        return np.tile(1.0 * (np.arange(outputs + 1)[:, None] == later_levels), (len(data), 1, 1))
+    values = values_by_output(data, column, outputs, keep_repeats)
+    coded = covariate.coded(pd.Series(values.ravel()), f"{data.source}, on recall rows")
+    # Nothing has been measured before the first recall, so that event is at the reference.
+    return np.pad(coded.reshape(len(data), outputs, -1), ((0, 0), (1, 0), (0, 0)))
+
+
+def events_in_use(
+    data: RecallData, parameter: str, design: np.ndarray, keep_repeats: bool
+) -> np.ndarray:
+    """(lists, events) which entries of a parameter's design take part in the likelihood."""
+    events = np.arange(design.shape[1])
+    if len(events) == 1:
+        return np.ones((len(data), 1), dtype=bool)
+    if parameter in OF_STUDY_EVENTS:
+        return data.presented > 0
+    recalled = np.count_nonzero(data.cleaned_recalls(keep_repeats=keep_repeats), axis=1)
+    first = 1 if parameter in ("recall_drift_rate", "B_rec") else 0
+    return (first <= events) & (events <= recalled[:, None])
 
 
 def values_by_output(data: RecallData, column: str, outputs: int, keep_repeats: bool) -> np.ndarray:
@@ -63,9 +107,16 @@ def values_by_output(data: RecallData, column: str, outputs: int, keep_repeats: 
     A simulation may outlast the person, so a list's values go round again, and a list without
     any borrows another's.
     """
-    scored = data.recalls > 0 if keep_repeats else data.correct
-    values, counts = data.recall_grid(data.event_column(column))[scored], scored.sum(axis=1)
-    if not len(values):
-        raise DataError(f"{data.source} has no recall to take {column} from.")
+    values, counts = _at_scored_recalls(data, column, keep_repeats)
     starts = np.cumsum(counts) - counts
     return values[(starts[:, None] + np.arange(outputs) % counts.clip(1)[:, None]) % len(values)]
+
+
+def _at_scored_recalls(
+    data: RecallData, column: str, keep_repeats: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """A column's values at all the scored recalls, and how many of them each list has."""
+    scored = data.recalls > 0 if keep_repeats else data.correct
+    if not scored.any():
+        raise DataError(f"{data.source} has no recall to take {column} from.")
+    return data.recall_grid(data.event_column(column))[scored], scored.sum(axis=1)

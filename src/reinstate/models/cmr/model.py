@@ -19,7 +19,15 @@ from reinstate.models.cmr.parameters import (
     STOP_RULES,
 )
 from reinstate.models.cmr.state import Choice, CMRState, Parts, Stopping
-from reinstate.models.formulas import Covariate, Term, coefficients, design, parse, settle, shifted
+from reinstate.models.covariates import (
+    Covariate,
+    coefficients,
+    confounded_column,
+    covariate_from,
+    design,
+    shifted,
+)
+from reinstate.models.formulas import Term, column_of, names_in, parse
 from reinstate.models.parameters import Parameter
 from reinstate.models.protocol import Model, Params, StudyList
 
@@ -60,7 +68,11 @@ class CMR(Model):
         if isinstance(given := settings.get("formulas"), list | tuple):
             settings["formulas"] = "; ".join(given)
         if given := settings.get("covariates"):
-            settings["covariates"] = tuple(Covariate(n, tuple(v), scale) for n, v, scale in given)
+            # JSON gives them back as lists.
+            settings["covariates"] = tuple(
+                Covariate(parameter, name, tuple(levels), centre, spread)
+                for parameter, name, levels, centre, spread in given
+            )
         for name in ("distraction", "delay", "source", "formulas"):
             settings[name] = settings.get(name) or None
             if not isinstance(
@@ -123,10 +135,60 @@ class CMR(Model):
                 changed[name] = shifted(params[name], bounds[name], effect)
         return self.mechanics({**params, **changed})
 
+    def replace(self, **settings: Any) -> Self:
+        kept = self._settings()
+        if "formulas" in settings:
+            formulas = settings["formulas"] or ""
+            terms = parse(formulas if isinstance(formulas, str) else "; ".join(formulas))
+            changed = [name for name in self._terms if terms.get(name) != self._terms[name]]
+            # A formula's covariates and coefficients go with it.
+            covariates = [each for each in self.formula_covariates if each.parameter not in changed]
+            kept["covariates"] = tuple(covariates) or None
+            for name in changed:
+                for coefficient in self._coefficients().get(name, ()):
+                    kept.pop(coefficient.name, None)
+        return type(self)(**kept | settings)
+
     def for_data(self, data: RecallData) -> Self:
-        if not self.formulas or self.covariates:
-            return self
-        return self.replace(covariates=settle(self.formulas, data))
+        known = {each.parameter for each in self.formula_covariates}
+        unknown = [name for name in self._terms if name not in known]
+        new = self._covariates_in(data, unknown, centred=False)
+        return self.replace(covariates=self.formula_covariates + new) if new else self
+
+    def for_fitting(self, data: RecallData) -> Self:
+        covariates = self._covariates_in(data, list(self._terms), centred=True)
+        return (self.replace(covariates=covariates) if covariates else self).for_data(data)
+
+    def _covariates_in(
+        self, data: RecallData, parameters: list[str], *, centred: bool
+    ) -> tuple[Covariate, ...]:
+        """The covariates of these parameters' formulas, as the data decide them."""
+        found = []
+        for parameter in parameters:
+            for name in names_in(self._terms[parameter]):
+                cells = inputs.covariate_cells(
+                    data, parameter, column_of(name), self.allow_repeated_recalls
+                )
+                found.append(covariate_from(parameter, name, cells, data.source, centred=centred))
+        return tuple(found)
+
+    @property
+    def formula_covariates(self) -> tuple[Covariate, ...]:
+        return self.covariates or ()
+
+    def confounded_coefficients(self, data: RecallData, groups: np.ndarray) -> dict[int, str]:
+        free = {parameter.name for parameter in self.parameters if parameter.free}
+        confounded: dict[int, str] = {}
+        for parameter, effects in self._coefficients().items():
+            names = [each.name for each in effects if each.name in free]
+            matrix = self._design(data, parameter)[..., [each.name in free for each in effects]]
+            used = inputs.events_in_use(data, parameter, matrix, self.allow_repeated_recalls)
+            for group in range(groups.max() + 1):
+                lists = groups == group
+                column = confounded_column(matrix[lists][used[lists]])
+                if column is not None:
+                    confounded.setdefault(group, names[column])
+        return confounded
 
     def features(self, data: RecallData) -> Features | None:
         return self.study_features(data) | self.recall_features(data) or None
@@ -149,16 +211,12 @@ class CMR(Model):
         return self._designs(data, of_recall=True)
 
     def given_at_recall(self, data: RecallData, outputs: int) -> dict[str, np.ndarray]:
-        terms = (terms for name, terms in self._terms.items() if name in OF_RECALL)
-        names = {name for each in terms for term in each for name in term}
+        keep_repeats = self.allow_repeated_recalls
         return {
-            each.column: inputs.values_by_output(
-                data, each.column, outputs, self.allow_repeated_recalls
-            )
-            for each in self.covariates or ()
-            if each.name in names
-            and each.column != inputs.POSITION
-            and data.level(each.column) != "list"
+            each.column: inputs.values_by_output(data, each.column, outputs, keep_repeats)
+            for each in self.formula_covariates
+            if each.column != inputs.POSITION
+            and inputs.covariate_level(data, each.parameter, each.column) == "recall"
         }
 
     @property
@@ -171,26 +229,26 @@ class CMR(Model):
             raise ModelError(
                 f"{self.name} has no parameter {unknown[0]!r}. {suggest(unknown[0], own)}"
             )
-        known = {each.name: each for each in self.covariates or ()}
         return {
-            name: coefficients(own[name], terms, known)
+            name: coefficients(own[name], terms, covariates)
             for name, terms in self._terms.items()
-            if known and terms
+            if (covariates := self._covariates_of(name))
         }
 
+    def _covariates_of(self, parameter: str) -> dict[str, Covariate]:
+        return {each.name: each for each in self.formula_covariates if each.parameter == parameter}
+
+    def _design(self, data: RecallData, parameter: str) -> np.ndarray:
+        """(lists, 1 or events, coefficients) the design matrix of a parameter's formula."""
+        coded = {
+            name: inputs.covariate_columns(data, covariate, self.allow_repeated_recalls)
+            for name, covariate in self._covariates_of(parameter).items()
+        }
+        return design(self._terms[parameter], coded)
+
     def _designs(self, data: RecallData, of_recall: bool) -> Features:
-        designs = {}
-        for name, terms in self._terms.items():
-            if terms and (name in OF_RECALL) == of_recall:
-                coded = {
-                    each.name: inputs.covariate_columns(
-                        data, name, each, self.allow_repeated_recalls
-                    )
-                    for each in self.covariates or ()
-                    if (each.name,) in terms
-                }
-                designs[name] = design(terms, coded)
-        return designs
+        names = [name for name in self._coefficients() if (name in OF_RECALL) == of_recall]
+        return {name: self._design(data, name) for name in names}
 
     def _disruptions(self, params: Params, features: Features, length: int) -> Array | None:
         """The log of the context that is retained before each item, and before recall."""

@@ -1,0 +1,103 @@
+"""A model's word vectors and weights as safetensors, with its subjects and words in the header."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from reinstate.data.cells import word_key
+from reinstate.data.run_file import damaged
+from reinstate.data.vectors import RANDOM, VectorsLike, WordVectors, read_vectors, table_of_vectors
+from reinstate.errors import DataError, StorageError, abridge
+from reinstate.models.networks import NetworkModel, Roster, Weights
+from reinstate.models.seq2seq.inverse import WIDTH, InverseEmbedding
+
+WEIGHTS = "weights.safetensors"
+WORD_VECTORS = "word_vectors"
+
+
+def serialise(model: Any, words: Sequence[str] = ()) -> bytes:
+    """Any weights, and the vectors of the words fitted, so that the file stands alone."""
+    roster, tensors = Roster((), tuple(words)), {}
+    if isinstance(model, NetworkModel):
+        roster = model.trained.roster
+        tensors = {name: np.asarray(array) for name, array in _named(model.trained).items()}
+    tensors[WORD_VECTORS] = model.vectors.lookup(roster.words)
+    return save(tensors, {"roster": json.dumps(vars(roster))})
+
+
+class SavedVectors(WordVectors):
+    """The vectors that a fit has kept, which are those of its own words alone."""
+
+    def lookup(self, words: Sequence[str]) -> np.ndarray:
+        if further := [word for word in words if self.find(word_key(word)) is None]:
+            raise DataError(
+                f"The saved fit holds only the vectors of the words that it was fitted to, and "
+                f"these lists also have {abridge(further, 10)}. Give {self.name} again, with "
+                "--vectors (in Python, vectors= of load)."
+            )
+        return super().lookup(words)
+
+
+class WeightsFile(NamedTuple):
+    """The contents of `weights.safetensors`."""
+
+    path: Path
+    roster: Roster
+    tensors: dict[str, np.ndarray]
+
+    def vectors(self, name: str, source: VectorsLike) -> WordVectors:
+        """The saved vectors, or else their whole source, once it is known to be the same."""
+        words, saved = self.roster.words, self.tensors[WORD_VECTORS]
+        if source is None and name != RANDOM:
+            return SavedVectors(**vars(table_of_vectors(name, words, saved)))
+        given = read_vectors(source)
+        if not np.array_equal(given.lookup(words), saved):
+            raise StorageError(
+                f"{self.path} was fitted with the vectors {name}, and {given.name} differs from "
+                "them. Give the same vectors, or none."
+            )
+        return dataclasses.replace(given, name=name)
+
+    def trained(self, model: NetworkModel) -> NetworkModel:
+        """The network, with the saved weights."""
+        outline = jax.eval_shape(lambda: first_weights(model, self.roster))
+        arrays = []
+        for name, expected in _named(outline).items():
+            if name not in self.tensors or self.tensors[name].shape != expected.shape:
+                raise StorageError(f"{self.path} does not have the weights of {model!r}.")
+            arrays.append(jnp.asarray(self.tensors[name]))
+        return model.with_weights(jax.tree.unflatten(jax.tree.structure(outline), arrays))
+
+
+def read_weights(path: Path) -> WeightsFile:
+    """What `serialise` wrote."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            listed = json.loads(file.metadata()["roster"])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        roster = Roster(**{name: tuple(each) for name, each in listed.items()})
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise damaged(path, f"it cannot be read ({error})") from None
+    return WeightsFile(path, roster, tensors)
+
+
+def first_weights(model: NetworkModel, roster: Roster) -> Weights:
+    """Untrained weights of the shapes that the trained model has."""
+    dimensions, entries = model.vectors.dimensions, len(roster.words) + 1
+    shapes = (entries, dimensions), (dimensions, WIDTH), (entries, WIDTH)
+    reads_out = model.options.get("readout") == "inverse"
+    inverse = InverseEmbedding(*map(jnp.zeros, shapes)) if reads_out else None
+    return Weights(model.untrained(roster, jax.random.key(0)).networks, inverse, roster)
+
+
+def _named(weights: Weights) -> dict[str, Any]:
+    leaves = jax.tree.leaves_with_path(weights)
+    return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}
