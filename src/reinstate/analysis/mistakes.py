@@ -9,10 +9,11 @@ from reinstate.data import INTRUSION, RecallData
 from reinstate.data.cells import word_key
 from reinstate.data.dataset import UNIDENTIFIED
 from reinstate.data.read import DataLike, read
+from reinstate.data.sessions import SessionOrder, session_order
 from reinstate.errors import DataError, require_at_least
 
-KINDS = ("prior-list", "extra-list", "unidentified")
-EXTRA_LIST, NO_WORD = -1, -2
+# In place of an intrusion's list lag: no earlier list in the table has its word, or it has none.
+UNMATCHED, NO_WORD = -1, -2
 
 
 def repeats(data: DataLike, *, by: By = None) -> pd.DataFrame:
@@ -26,13 +27,27 @@ def repeats(data: DataLike, *, by: By = None) -> pd.DataFrame:
 def intrusions(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """The share of responses that are intrusions of each `kind`, and their number `per_list`.
 
-    A prior-list intrusion was studied earlier in the same session. An unidentified one has no word.
+    A prior-list intrusion was studied earlier in the same session, and an extra-list one was not.
+    An unidentified one has no word. Data that lack earlier lists of a session have a fourth kind,
+    unknown, for words that may have been studied in those.
     """
     data = read(data)
-    lags, _ = _list_lags(data)
-    tally = Tally(data, by, kind=np.array(KINDS))
-    for kind, actual in enumerate((lags > 0, lags == EXTRA_LIST, lags == NO_WORD)):
-        tally.count(_groups(tally, data), kind, actual, data.recalls != 0)
+    # Lists that a selection left out were still studied, so they are searched too.
+    whole, chosen = data.unselected
+    order = session_order(whole)
+    lags = _list_lags(whole, order)[chosen, : data.recalls.shape[1]]
+    complete = order.complete[chosen, None]
+    kinds = {
+        "prior-list": lags > 0,
+        "extra-list": (lags == UNMATCHED) & complete,
+        "unidentified": lags == NO_WORD,
+    }
+    if not order.complete.all():
+        kinds["unknown"] = (lags == UNMATCHED) & ~complete
+    tally = Tally(data, by, kind=np.array(list(kinds)))
+    groups, responses = _groups(tally, data), data.recalls != 0
+    for kind, actual in enumerate(kinds.values()):
+        tally.count(groups, kind, actual, responses)
     return tally.table("intrusions", per_list=tally.per_list)
 
 
@@ -40,14 +55,26 @@ def intrusion_lag(data: DataLike, *, by: By = None, max_lag: int = 5) -> pd.Data
     """The share of intrusions whose word was last studied `list_lag` lists before.
 
     A session's first `max_lag` lists are left out, so that every lag is possible for all others.
+    Where lists are missing, an intrusion counts only towards the lags that the table can show.
     """
     require_at_least(1, max_lag=max_lag)
     data = read(data)
-    lags, before = _list_lags(data)
+    whole, chosen = data.unselected
+    order = session_order(whole)
+    if order.renumbered[chosen].any():
+        raise DataError(
+            f"{data.source} has no true list lags: it declares (missing_lists) that lists were "
+            "left out and the rest renumbered. Use data whose lists have their original numbers."
+        )
     tally = Tally(data, by, list_lag=np.arange(1, int(max_lag) + 1))
-    counted = (data.recalls == INTRUSION) & (lags != NO_WORD) & (before >= max_lag)[:, None]
-    for lag in range(int(max_lag)):
-        tally.count(_groups(tally, data), lag, counted & (lags == lag + 1), counted)
+    lags = _list_lags(whole, order)[chosen, : data.recalls.shape[1]]
+    late_enough = order.lists_before[chosen, None] >= max_lag
+    counted = (data.recalls == INTRUSION) & (lags != NO_WORD) & late_enough
+    observable = _observable_lags(whole, order, int(max_lag))[chosen]
+    groups = _groups(tally, data)
+    for column in range(int(max_lag)):
+        possible = counted & observable[:, column, None]
+        tally.count(groups, column, possible & (lags == column + 1), possible)
     return tally.table("intrusion-lag")
 
 
@@ -56,36 +83,63 @@ def _groups(tally: Tally, data: RecallData) -> np.ndarray:
     return tally.groups.of_responses(lists[:, None], responses)
 
 
-def _list_lags(chosen: RecallData) -> tuple[np.ndarray, np.ndarray]:
-    """Each intrusion's lag or code, shaped like `recalls`, and how far into its session a list is.
-
-    Lists that a selection left out were still studied, so they are searched too.
-    """
-    data, among = chosen.unselected
-    keys = data.keys
-    if not pd.api.types.is_integer_dtype(keys["list"]):
-        raise DataError(f"{data.source}: the order of lists is needed. Give them whole numbers.")
-    session = keys.groupby(list(keys.columns[:-1])).ngroup().to_numpy()
-    number = keys["list"].to_numpy()
+def _word_codes(data: RecallData) -> tuple[np.ndarray, pd.Index]:
+    """A code for the word in each row of the long table, and the words that they stand for."""
     spelling, spellings = pd.factorize(data.event_column("item"))
     word, words = pd.factorize(spellings.map(word_key))
+    return word[spelling], words
 
-    def events(grid: np.ndarray, which: np.ndarray) -> pd.DataFrame:
-        lists, column = np.nonzero(which)
-        place = {"list": number[lists], "row": lists, "column": column}
-        table = pd.DataFrame({"session": session[lists], "word": grid[which], **place})
-        return table.sort_values("list", kind="stable")
 
-    studied = events(data.study_grid(word[spelling]), data.presented > 0)
+def _word_table(order: SessionOrder, words: np.ndarray, keep: np.ndarray) -> pd.DataFrame:
+    """A row for each kept entry of a grid of word codes, in the order of list numbers."""
+    row, column = np.nonzero(keep)
+    table = pd.DataFrame(
+        {
+            "session": order.session[row],
+            "list": order.number[row],
+            "word": words[keep],
+            "row": row,
+            "column": column,
+        }
+    )
+    return table.sort_values("list", kind="stable")
+
+
+def _list_lags(data: RecallData, order: SessionOrder) -> np.ndarray:
+    """Shaped like `recalls`: each intrusion's list lag, UNMATCHED or NO_WORD, and 0 elsewhere."""
+    codes, words = _word_codes(data)
+    studied = _word_table(order, data.study_grid(codes), data.presented > 0)
+    intruded = _word_table(order, data.recall_grid(codes), data.recalls == INTRUSION)
     found = pd.merge_asof(
-        events(data.recall_grid(word[spelling]), data.recalls == INTRUSION),
-        studied[["session", "word", "list"]].assign(origin=studied["list"]),
+        intruded,
+        studied[["session", "word", "list"]].assign(source=studied["list"]),
         on="list",
         by=["session", "word"],
         allow_exact_matches=False,
     )
-    lag = (found["list"] - found["origin"]).fillna(EXTRA_LIST)
+    lag = (found["list"] - found["source"]).fillna(UNMATCHED)
     lags = np.zeros(data.recalls.shape, dtype=int)
     lags[found["row"], found["column"]] = lag.mask(words[found["word"]] == UNIDENTIFIED, NO_WORD)
-    before = number - pd.Series(number).groupby(session).transform("min").to_numpy()
-    return lags[among, : chosen.recalls.shape[1]], before[among]
+    return lags
+
+
+def _observable_lags(data: RecallData, order: SessionOrder, max_lag: int) -> np.ndarray:
+    """(lists, max_lag) whether the table can show that a word was last studied at each lag.
+
+    The list at that lag must be there. In a session whose lists share words, so must the lists
+    between, since any of them may have had the word again.
+    """
+    observable = np.ones((len(data), max_lag), dtype=bool)
+    if order.complete.all():
+        return observable
+    present = pd.MultiIndex.from_arrays([order.session, order.number])
+    for lag in range(1, max_lag + 1):
+        sources = pd.MultiIndex.from_arrays([order.session, order.number - lag])
+        observable[:, lag - 1] = sources.isin(present)
+
+    codes, _ = _word_codes(data)
+    studied = _word_table(order, data.study_grid(codes), data.first_presentations)
+    studied_again = studied[studied.duplicated(["session", "word"])]
+    shares_words = np.isin(order.session, studied_again["session"])
+    observable[shares_words] = np.logical_and.accumulate(observable[shares_words], axis=1)
+    return observable

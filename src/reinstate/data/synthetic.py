@@ -7,6 +7,7 @@ import pandas as pd
 
 from reinstate.data.dataset import INTRUSION, RecallData
 from reinstate.data.long_table import COLUMNS
+from reinstate.data.sessions import MISSING_LISTS, REPETITION, SOURCE_LIST, has_repetitions
 
 
 def study_lists(words: np.ndarray, subjects: np.ndarray, source: str) -> RecallData:
@@ -25,16 +26,24 @@ def study_lists(words: np.ndarray, subjects: np.ndarray, source: str) -> RecallD
 
 
 def rearranged(data: RecallData, rows: np.ndarray, subjects: np.ndarray) -> RecallData:
-    """These lists, which may come twice, as those of other subjects, given in ascending order."""
+    """These lists, which may come twice, as those of other subjects, given in ascending order.
+
+    They are numbered afresh, and so declare `missing_lists`: they have no true list lags.
+    """
     lists = data.lists.iloc[rows].reset_index(drop=True).assign(subject=subjects)
     lists["list"] = lists.groupby("subject").cumcount() + 1
+    lists[MISSING_LISTS] = True
 
     def make_events() -> pd.DataFrame:
         sizes = data.list_lengths + np.count_nonzero(data.recalls, axis=1)
+        old_starts = (np.cumsum(sizes) - sizes)[rows]
+        new_starts = np.cumsum(sizes[rows]) - sizes[rows]
         owner = np.repeat(np.arange(len(rows)), sizes[rows])
-        offsets = (np.cumsum(sizes) - sizes)[rows] - (np.cumsum(sizes[rows]) - sizes[rows])
-        events = data.to_frame().iloc[np.arange(len(owner)) + offsets[owner]].reset_index(drop=True)
-        return events.assign(subject=subjects[owner], list=lists["list"].to_numpy()[owner])
+        old_rows = np.arange(len(owner)) + (old_starts - new_starts)[owner]
+        events = data.to_frame().iloc[old_rows].reset_index(drop=True)
+        for name in ("subject", "list", MISSING_LISTS):
+            events[name] = lists[name].array.take(owner)
+        return events
 
     return RecallData(data.presented[rows], data.recalls[rows], data.source, lists, make_events)
 
@@ -50,20 +59,21 @@ def with_recalls(
 
     Codes past the longest list's length stand for the words in `intrusions`, in order.
     `given` has (lists, outputs) values of columns for the recall rows.
-    With several repeats, each subject's lists are numbered afresh so that they stay distinct,
-    and `source_list` and `repetition` say where each came from.
+    With several repeats, each session is gone through that many times, in its own order. Each
+    subject's lists are then numbered afresh so that they stay distinct, and `source_list` and
+    `repetition` say where each came from.
     """
     repeats = recalls.shape[1]
-    origin = np.repeat(np.arange(len(data)), repeats)
-    recalls = recalls.reshape(len(origin), -1)
-    recalls = recalls[:, : np.count_nonzero(recalls.any(axis=0)) + 1].astype(np.int32)
+    origin, repetition = _in_session_order(data, repeats)
+    longest = np.count_nonzero(recalls.any(axis=(0, 1)))
+    recalls = recalls[origin, repetition, : longest + 1].astype(np.int32)
     lists = data.lists.iloc[origin].reset_index(drop=True)
     if repeats > 1:
-        lists = lists.assign(
-            source_list=lists["list"],
-            repetition=np.tile(np.arange(1, repeats + 1), len(data)),
-            list=lists.groupby("subject").cumcount() + 1,
-        )
+        # Lists that are simulated already keep their source, which holds their place in a session.
+        if not has_repetitions(data):
+            lists[SOURCE_LIST] = lists["list"]
+        lists[REPETITION] = repetition + 1
+        lists["list"] = lists.groupby("subject").cumcount() + 1
     presented = data.presented[origin]
     width = presented.shape[1]
 
@@ -93,9 +103,18 @@ def with_recalls(
             spelt = data.event_column(name).name
             table[spelt] = table[spelt].where(studied, at_output)
         if repeats > 1:
-            for name in ("list", "source_list", "repetition"):
+            for name in ("list", SOURCE_LIST, REPETITION):
                 table[name] = lists[name].array.take(row)
         return table
 
     coded = np.where(recalls > width, INTRUSION, recalls) if intrusions else recalls
     return RecallData(presented, coded, source, lists, make_events)
+
+
+def _in_session_order(data: RecallData, repeats: int) -> tuple[np.ndarray, np.ndarray]:
+    """The list and repetition, from 0, of each simulated list: by session, repetition and list."""
+    starts_session = ~data.keys.drop(columns="list").duplicated().to_numpy()
+    session = np.cumsum(starts_session)
+    order = np.argsort(np.tile(session, repeats), kind="stable")
+    repetition, origin = np.divmod(order, len(data))
+    return origin, repetition

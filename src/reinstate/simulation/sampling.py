@@ -54,7 +54,8 @@ def simulate(
 
     Args:
         params: a mapping for everyone, or a table or CSV file with a row a subject.
-        repeats: above 1, lists are renumbered, and gain `source_list` and `repetition`.
+        repeats: how often each session is gone through, in its own order. Above 1, lists are
+            renumbered, and gain `source_list` and `repetition`.
         seed: the same seed gives the same recalls.
     """
     model, data, values = bind_to_data(model, data, params)
