@@ -57,10 +57,12 @@ def test_agrees_with_psifr(seed):
         (reinstate.category_crp(data), fr.category_crp(scored, "category")["prob"]),
         (reinstate.arc(data), fr.category_clustering(scored, "category")["arc"]),
     ]
-    # psifr gives a list with no recall a positive LBC.
+    # psifr's LBC needs categories of one size, and is positive for a list with no recall.
+    halves = table.assign(category=table["index"] % 2)
+    scored = fr.merge_free_recall(halves, study_keys=["category"])
     recalling = scored.groupby("list")["output"].transform("max") > 1
     pairs.append(
-        (reinstate.lbc(data), fr.category_clustering(scored[recalling], "category")["lbc"])
+        (reinstate.lbc(halves), fr.category_clustering(scored[recalling], "category")["lbc"])
     )
     for ours, theirs in pairs:
         np.testing.assert_allclose(ours["value"], theirs, atol=1e-12, err_msg=ours.attrs["measure"])
@@ -72,13 +74,34 @@ def test_agrees_with_psifr_on_real_categories_and_intrusions():
     theirs = fr.category_clustering(scored, "category")
     for name in ("arc", "lbc"):
         np.testing.assert_allclose(MEASURES[name](data)["value"], theirs[name])
-    table = reinstate.read("example:peers").to_frame().query("subject < 70 and session == 1")
+    table = fr.sample_data("peers_notask").query("subject < 70 and session == 1")
     table["list"] = table.groupby("subject")["list"].rank(method="dense").astype(int)
     theirs = fr.pli_list_lag(fr.merge_free_recall(table), max_lag=2)
     ours = reinstate.intrusion_lag(table, max_lag=2)
     assert ours["actual"].tolist() == theirs["count"].tolist()
     assert ours["actual"].sum() > 0
     np.testing.assert_allclose(ours["value"], theirs["prob"])
+
+
+@pytest.mark.parametrize(
+    ("categories", "recalled"),
+    [("aaaaaaabbbcc", 2), ("aaaaaaabbbcc", 3), ("abacab", 6), ("aaab", 1), ("abc", 3), ("a", 1)],
+)
+def test_lbc_is_zero_over_all_orders_of_recall(categories, recalled):
+    words = [f"{category}{number}" for number, category in enumerate(categories)]
+    # A word studied twice is one item, and the longer list of subject 2 pads the others.
+    lists = [([*words, words[0]], order) for order in permutations(words, recalled)]
+    table = long_table(*lists, ([f"z{number}" for number in range(15)], [], 2))
+    scores = reinstate.lbc(table.assign(category=table["item"].str[0]))
+    assert scores["possible"].tolist() == [len(lists), 0]
+    assert scores["value"][0] == pytest.approx(0, abs=1e-12)
+
+
+def test_lbc_by_hand():
+    table = long_table((["a1", "a2", "b1", "a3"], ["a3", "a1", "a2"]))
+    # Both transitions stay in a category, as do 3 of the list's 6 pairs.
+    scores = reinstate.lbc(table.assign(category=table["item"].str[0]))
+    assert scores["value"].tolist() == [2 - 2 * 3 / 6]
 
 
 def test_errors_break_transitions_and_still_use_up_items():

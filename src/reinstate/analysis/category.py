@@ -38,15 +38,28 @@ def arc(data: DataLike, category: str = "category", *, by: By = None) -> pd.Data
 def lbc(data: DataLike, category: str = "category", *, by: By = None) -> pd.DataFrame:
     """List-based clustering: successive recalls of one category, beyond what the list predicts.
 
-    Errors are removed first. A list with no correct recall has no score.
+    Random recall scores 0 on average, whatever the sizes of the categories. Errors are removed
+    first. A list with no correct recall has no score.
     """
     data = read(data)
     studied = data.study_categories(category) * data.first_presentations
-    kinds, runs = _recalled(data, studied)
-    length, recalled = np.count_nonzero(studied, axis=1), np.count_nonzero(kinds, axis=1)
-    size = length / np.count_nonzero(np.diff(np.sort(studied), prepend=0), axis=1)
-    expected = (recalled - 1) * (size - 1) / (length - 1).clip(1)
-    return _mean("lbc", data, by, np.where(recalled > 0, runs - expected, np.nan))
+    kinds, observed = _recalled(data, studied)
+    recalled = np.count_nonzero(kinds, axis=1)
+    expected = (recalled - 1) * _chance_of_one_category(studied)
+    return _mean("lbc", data, by, np.where(recalled > 0, observed - expected, np.nan))
+
+
+def _chance_of_one_category(studied: np.ndarray) -> np.ndarray:
+    """For each list, the share of its pairs of items that are of one category. 0 is no item."""
+    ordered = np.sort(studied, axis=1)
+    position = np.arange(ordered.shape[1])
+    starts_category = np.diff(ordered, axis=1, prepend=0) > 0
+    category_start = np.maximum.accumulate(position * starts_category, axis=1)
+    # Once sorted, an item makes a pair with each one between it and the start of its category.
+    same_pairs = ((position - category_start) * (ordered > 0)).sum(axis=1)
+    length = np.count_nonzero(studied, axis=1)
+    all_pairs = length * (length - 1) / 2
+    return same_pairs / all_pairs.clip(1)
 
 
 def _recalled(data: RecallData, studied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
