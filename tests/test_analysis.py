@@ -12,6 +12,7 @@ from scipy import stats
 
 import reinstate
 from reinstate.analysis import MEASURES
+from reinstate.analysis.summary import predictive_band
 
 
 def counts(curve, x, column):
@@ -110,6 +111,29 @@ def test_summary_is_a_t_interval_over_subjects(peers):
     assert row["subjects"] == len(values) < 126
     expected = [values.mean(), *stats.ttest_1samp(values, 0).confidence_interval(0.9)]
     np.testing.assert_allclose(row[["value", "low", "high"]], expected)
+
+
+@pytest.mark.parametrize("name", ["low", "high", "subjects"])
+@pytest.mark.parametrize("summary", [reinstate.summarize, predictive_band])
+def test_a_group_may_be_named_as_a_column_of_the_summary(few, summary, name):
+    table = few.to_frame().assign(repetition=lambda rows: rows["session"])
+    odd = table["list"] % 2
+    expected = summary(reinstate.spc(table.assign(odd=odd), by=["odd", "repetition"]))
+    found = summary(reinstate.spc(table.assign(**{name: odd}), by=[name, "repetition"]))
+    pd.testing.assert_frame_equal(found, expected.rename(columns={"odd": f"by_{name}"}))
+
+
+def test_a_renamed_group_takes_no_other_groups_name():
+    table = long_table(("a", "a")).assign(low="x", by_low="y")
+    summary = reinstate.summarize(reinstate.spc(table, by=["low", "by_low"]))
+    assert summary[["by_by_low", "by_low", "value"]].iloc[0].tolist() == ["x", "y", 1]
+
+
+def test_the_predictive_band_of_a_score():
+    table = long_table(("a", "aa"), ("a", "a")).assign(repetition=lambda rows: rows["list"])
+    band = predictive_band(reinstate.repeats(table, by="repetition"))
+    assert list(band) == ["value", "low", "high"]
+    assert band["value"].tolist() == [0.25]
 
 
 def test_one_subject_has_no_interval():
