@@ -1,6 +1,6 @@
 """Figure 3: CMR and the network, fitted to each subject, predict that subject's unseen lists."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import pandas as pd
 
 from reinstate.analysis.distance import COMPARED, bins, curve_grids, rmse
 from reinstate.data import RecallData, WordVectors, read_vectors
+from reinstate.data.dataset import counted
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
@@ -41,6 +42,8 @@ NETWORKS: dict[str, dict[str, Any]] = {
     POINTER: {"individual": True},
 }
 LEAST_LISTS = 4
+# The curves of one list are little but zeros and ones, so their errors are not tested.
+LEAST_TEST_LISTS = 2
 # The paper's model has no floor. This is about how often PEERS's subjects recall nothing.
 STOP_FLOOR = 2.5e-4
 
@@ -118,6 +121,7 @@ def reproduce_fig3(
         runner = Runner(scheduler=scheduler, progress=progress)
         fits = carry_out_each(works, claim.folder / "fits", overwrite, runner)
         notes = sorted({note for fit in fits.values() for note in fit.model.notes})
+        notes += _untested(conditions).values()
         if claim.finished and not overwrite:
             return _load(claim.folder, notes)
         result = _evaluate(conditions, fits, data, budget, seed, notes)
@@ -155,7 +159,7 @@ def _evaluate(
         for each in conditions
     ]
     curves, errors = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
-    return Fig3(curves, errors, _tests(errors), notes)
+    return Fig3(curves, errors, _tests(errors, _untested(conditions)), notes)
 
 
 def _files(result: Fig3, budget: Budget, vectors_name: str) -> Files:
@@ -227,18 +231,38 @@ def _curves(
     )
 
 
-def _tests(errors: pd.DataFrame) -> pd.DataFrame:
-    """Mean RMSEs, and the Wilcoxon test of each network's minus CMR's."""
-    return pd.DataFrame(
-        {
-            "condition": condition,
-            "measure": measure,
-            "network": network,
-            "network_rmse": rows[network].mean(),
-            "cmr_rmse": rows[CMR].mean(),
-            FLOOR: rows[FLOOR].mean(),
-            **paired_test((rows[network] - rows[CMR]).to_numpy()),
-        }
-        for (condition, measure), rows in errors.groupby(["condition", "measure"], sort=False)
-        for network in NETWORKS
-    )
+def _untested(conditions: list[Condition]) -> dict[str, str]:
+    """The conditions with too few test lists for a statistical test, each with a note on why."""
+    notes = {}
+    for condition in conditions:
+        test = condition.test
+        scarce = test.subjects[np.bincount(test.subject_index) < LEAST_TEST_LISTS]
+        if len(scarce):
+            notes[condition.name] = (
+                f"{condition.name} has no p-values, because curves come from one test list for "
+                f"{counted(len(scarce), 'subject')} ({abridge(scarce)}). Use subjects with more "
+                "lists."
+            )
+    return notes
+
+
+def _tests(errors: pd.DataFrame, untested: Collection[str]) -> pd.DataFrame:
+    """Mean RMSEs, and the Wilcoxon test of each network's minus CMR's, blank where `untested`."""
+    tests = []
+    for (condition, measure), rows in errors.groupby(["condition", "measure"], sort=False):
+        for network in NETWORKS:
+            test = paired_test((rows[network] - rows[CMR]).to_numpy())
+            if condition in untested:
+                test |= {"w": np.nan, "p": np.nan}
+            tests.append(
+                {
+                    "condition": condition,
+                    "measure": measure,
+                    "network": network,
+                    "network_rmse": rows[network].mean(),
+                    "cmr_rmse": rows[CMR].mean(),
+                    FLOOR: rows[FLOOR].mean(),
+                    **test,
+                }
+            )
+    return pd.DataFrame(tests)

@@ -86,18 +86,17 @@ def _group(ax: Axes, curves: pd.DataFrame, measure: str) -> None:
 
 
 def _errors(ax: Axes, errors: pd.DataFrame, test: Mapping) -> None:
-    sources, jitter = (
-        (CMR, NETWORK, POINTER, FLOOR),
-        np.random.default_rng(0).uniform(-0.2, 0.2, len(errors)),
-    )
+    sources = CMR, NETWORK, POINTER, FLOOR
+    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(errors))
     for x, source in enumerate(sources):
         ax.scatter(x + jitter, errors[source], s=9, color=STYLES[source], alpha=0.55, linewidths=0)
         ax.hlines(errors[source].mean(), x - 0.3, x + 0.3, color=COLOURS[0])
     ax.axhline(test[FLOOR], color=STYLES[FLOOR], linestyle="--", linewidth=1, zorder=0)
     ax.set_xticks(range(len(sources)), [NAMES[source] for source in sources])
     ax.set(ylabel="RMSE on test lists", ylim=(0, None))
-    ax.set_title(
-        f"Seq2seq vs CMR: W = {test['w']:g}, n = {test['subjects']}, p = {test['p']:.2g}",
-        fontsize=9,
-    )
+    if np.isnan(test["p"]):
+        outcome = "too few data for a test"
+    else:
+        outcome = f"W = {test['w']:g}, n = {test['subjects']}, p = {test['p']:.2g}"
+    ax.set_title(f"Seq2seq vs CMR: {outcome}", fontsize=9)
     ax.spines[["top", "right"]].set_visible(False)
