@@ -1,18 +1,24 @@
 """Reading text, and writing files so that nothing already on disk is lost."""
 
+import codecs
 import gzip
+import io
 import os
 import threading
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from reinstate.errors import DataError, StorageError
 
 PathLike = str | os.PathLike[str]
 
 MAX_BYTES = 2**31
+CHUNK_BYTES = 2**20
+MAX_LINE_LENGTH = 2**20
 
 
 def is_gzipped(path: Path) -> bool:
@@ -44,21 +50,94 @@ def unreadable_as(path: Path, kind: str) -> Iterator[None]:
 
 def read_text(path: Path) -> str:
     """A UTF-8 file's text, gzipped or not."""
+    return "".join(_decoded(_stored_chunks(path), path))
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """A UTF-8 file's lines without their endings, gzipped or not. Few are in memory at once."""
+    return _lines(_stored_chunks(path), path)
+
+
+def read_zipped_lines(path: Path, member: str) -> Iterator[str]:
+    """As `read_lines`, for a file in a zip archive."""
+    with unreadable_as(path, "a zip archive"), zipfile.ZipFile(path) as archive:
+        require_small(path / member, archive.getinfo(member).file_size)
+        with archive.open(member) as file:
+            yield from _lines(_chunks(file, path / member), path / member)
+
+
+def _chunks(file: IO[bytes] | gzip.GzipFile, path: Path) -> Iterator[bytes]:
+    """An open file's bytes, a chunk at a time, up to the limit."""
+    size = 0
+    while chunk := file.read(CHUNK_BYTES):
+        size += len(chunk)
+        require_small(path, size)
+        yield chunk
+
+
+def _stored_chunks(path: Path) -> Iterator[bytes]:
+    """A file's bytes, a chunk at a time, unpacked if it is gzipped."""
     try:
-        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
-            require_small(path, path.stat().st_size)
-            content = file.read(MAX_BYTES + 1)
-        require_small(path, len(content))
-        # The CSV parser would cut a cell short at a NUL, which no text holds: make it an error.
-        return content.replace(b"\0", b"\xff").decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise DataError(
-            f"{path}, line {line}: this is not UTF-8 text. Save it as that (in Excel, 'CSV UTF-8')."
-        ) from None
+        require_small(path, path.stat().st_size)
+        if is_gzipped(path):
+            yield from _unpacked_chunks(path)
+        else:
+            with path.open("rb") as file:
+                yield from _chunks(file, path)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise DataError(f"{path} cannot be read ({reason}). Check the path and file.") from None
+
+
+def _unpacked_chunks(path: Path) -> Iterator[bytes]:
+    """A gzipped file's bytes, a chunk at a time. One past the limit is refused before it is held.
+
+    Only unpacking tells the size. So a file that is on course for half the limit is first unpacked
+    to its end, with nothing kept, and smaller files are spared that time.
+    """
+    packed_size = path.stat().st_size
+    # A pipe cannot be read twice.
+    to_measure = path.is_file()
+    with path.open("rb") as packed, gzip.GzipFile(fileobj=packed) as file:
+        for chunk in _chunks(file, path):
+            if to_measure and packed_size * file.tell() / packed.tell() > MAX_BYTES / 2:
+                with gzip.GzipFile(path) as again:
+                    require_small(path, again.seek(MAX_BYTES + 1))
+                to_measure = False
+            yield chunk
+
+
+def _decoded(chunks: Iterable[bytes], path: Path) -> Iterator[str]:
+    """The text of each chunk. What is not UTF-8 is refused as soon as it is met."""
+    decoder = codecs.getincrementaldecoder("utf-8-sig")()
+    line = 1
+    try:
+        for chunk in chunks:
+            # The CSV parser would cut a cell short at a NUL, which no text holds: make it an error.
+            yield decoder.decode(chunk.replace(b"\0", b"\xff"))
+            line += chunk.count(b"\n")
+        yield decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        line += error.object.count(b"\n", 0, error.start)
+        raise DataError(
+            f"{path}, line {line}: this is not UTF-8 text. Save it as that (in Excel, 'CSV UTF-8')."
+        ) from None
+
+
+def _lines(chunks: Iterable[bytes], path: Path) -> Iterator[str]:
+    """The lines of text in the chunks, without their endings."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    unfinished = ""
+    for text in _decoded(chunks, path):
+        *finished, unfinished = (unfinished + newlines.decode(text)).split("\n")
+        yield from finished
+        if len(unfinished) > MAX_LINE_LENGTH:
+            raise DataError(
+                f"{path} has a line past the limit of {MAX_LINE_LENGTH:,} characters. Check that "
+                "it is the right file."
+            )
+    if unfinished:
+        yield unfinished
 
 
 def write_file(path: PathLike, content: str | bytes, *, overwrite: bool) -> None:

@@ -1,8 +1,6 @@
 """Word vectors: from a text file, from a model hub, or fixed at random."""
 
 import hashlib
-import io
-import zipfile
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +9,9 @@ import numpy as np
 
 from reinstate.data import hub
 from reinstate.data.cells import word_key
-from reinstate.data.files import PathLike, read_text
+from reinstate.data.files import PathLike, read_lines, read_zipped_lines
 from reinstate.data.options import how
+from reinstate.data.vector_text import VectorText
 from reinstate.errors import DataError, abridge
 
 RANDOM = "random"
@@ -83,12 +82,12 @@ def read_vectors(source: VectorsLike) -> WordVectors:
     name = str(source)
     if name in NAMED:
         repository, archive, member = NAMED[name]
-        with zipfile.ZipFile(hub.download(repository, archive)) as files:
-            return _parse(files.read(member).decode(), name, name)
+        lines = read_zipped_lines(Path(hub.download(repository, archive)), member)
+        return _from_text(name, VectorText(lines, name))
     if name.startswith("hub:"):
         return WordVectors(name, *hub.token_vectors(name.removeprefix("hub:")))
     path = Path(source).expanduser()
-    return _parse(read_text(path), path.name, name)
+    return _from_text(path.name, VectorText(read_lines(path), name))
 
 
 def table_of_vectors(name: str, words: Iterable[str], vectors: np.ndarray) -> WordVectors:
@@ -103,34 +102,5 @@ def _random_vector(word: str) -> np.ndarray:
     return np.frombuffer(noise, dtype="<i2") / 2**15
 
 
-def _parse(text: str, name: str, source: str) -> WordVectors:
-    """Index the lines by word. Only the few that are asked for are turned into numbers."""
-    lines = [(n, line) for n, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()]
-    first = lines[0][1].split() if lines else []
-    # word2vec's first line gives the numbers of words and dimensions.
-    has_header = len(first) == 2 and all(map(str.isdecimal, first))
-    dimensions = int(first[1]) if has_header else len(first) - 1
-
-    def vector(number: int, line: str) -> np.ndarray:
-        try:
-            values = np.array(line.split()[1:], dtype=float)
-        except ValueError:
-            values = np.empty(0)
-        if len(values) != dimensions or not np.isfinite(values).all() or not values.any():
-            raise DataError(
-                f"{source}, line {number}: expected a word, then {dimensions} numbers that are "
-                "not all zero, with spaces between. Use GloVe's or word2vec's text format."
-            )
-        return values
-
-    if dimensions < 2 or len(lines) == has_header:
-        raise DataError(
-            f"{source} does not start with a word and its numbers, with spaces between. "
-            "Use GloVe's or word2vec's text format."
-        )
-    vector(*lines[has_header])
-    # Files put commoner words first, so of spellings that differ in case the first is kept.
-    index = {word_key(line.split(maxsplit=1)[0]): (n, line) for n, line in lines[has_header:][::-1]}
-    return WordVectors(
-        name, dimensions, lambda word: vector(*index[word]) if word in index else None, index.keys()
-    )
+def _from_text(name: str, text: VectorText) -> WordVectors:
+    return WordVectors(name, text.dimensions, text.find, text.words)
