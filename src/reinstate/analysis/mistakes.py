@@ -108,8 +108,14 @@ def _word_table(order: SessionOrder, words: np.ndarray, keep: np.ndarray) -> pd.
 def _list_lags(data: RecallData, order: SessionOrder) -> np.ndarray:
     """Shaped like `recalls`: each intrusion's list lag, UNMATCHED or NO_WORD, and 0 elsewhere."""
     codes, words = _word_codes(data)
-    studied = _word_table(order, data.study_grid(codes), data.presented > 0)
     intruded = _word_table(order, data.recall_grid(codes), data.recalls == INTRUSION)
+    # Most studied words never intrude in their session, and leaving them out saves time.
+    study_words = data.study_grid(codes)
+    sought = np.isin(
+        order.session[:, None] * len(words) + study_words,
+        intruded["session"] * len(words) + intruded["word"],
+    )
+    studied = _word_table(order, study_words, sought & (data.presented > 0))
     found = pd.merge_asof(
         intruded,
         studied[["session", "word", "list"]].assign(source=studied["list"]),

@@ -22,12 +22,12 @@ class VectorText:
         self._source = source
         # By word: its line's number and content. Bytes take less memory than text does.
         self._lines: dict[str, tuple[int, bytes]] = {}
-        # The words whose line has capitals in it, such as Apple.
+        # The words that have only been met with capitals so far, such as Apple.
         self._capitalised: set[str] = set()
         # By first word: the number of a line that may have a number too many.
         self._overlong: dict[str, int] = {}
         for number, text in enumerate(lines, 1):
-            line = text.strip().encode()
+            line = text.strip().replace("\t", " ").encode()
             if self._lines and line:
                 self._add(number, line)
             elif line:
@@ -85,7 +85,7 @@ class VectorText:
     def _spelling(self, number: int, line: bytes) -> str:
         """All that stands before a line's numbers, which may be a phrase."""
         # Counting is much faster than splitting, and shows that most lines have one word.
-        if b"\t" not in line and line.count(b" ") <= self.dimensions:
+        if line.count(b" ") <= self.dimensions:
             return line.partition(b" ")[0].decode()
         phrase = line.rsplit(maxsplit=self.dimensions)[0]
         first, *others = phrase.split()
