@@ -65,3 +65,6 @@ def main() -> None:
     except (ReinstateError, OSError) as error:
         note(f"Error: {error}")
         sys.exit(1)
+    except MemoryError:
+        note("Error: out of memory. Allow the command more, or give it less data.")
+        sys.exit(1)
