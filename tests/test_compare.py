@@ -144,7 +144,7 @@ def test_figure_3_is_right_and_resumes(tmp_path, monkeypatch):
     assert len(result.tests) == 4 * 3 * 2
     assert (tmp_path / "fig3.pdf").read_bytes().startswith(b"%PDF")
 
-    monkeypatch.setattr("reinstate.paper.fig3.Request.execute", None)
+    monkeypatch.setattr("reinstate.paper.fig3.Request.execute", pytest.fail)
     (tmp_path / "fig3.pdf").write_bytes(b"%PDF as drawn before")
     assert reproduce_fig3(dataset(*lists), tmp_path, budget=budget).tests.equals(result.tests)
     with pytest.raises(reinstate.StorageError, match="differs in seed"):

@@ -160,6 +160,6 @@ def test_further_words_need_the_vectors_again(tmp_path):
     model = reinstate.SemanticCMR(vectors=VECTORS, **PARAMS)
     reinstate.fit(model, dataset((WORDS[:3], WORDS[:2])), method=QUICK, out=tmp_path)
     further = dataset((WORDS[1:4], WORDS[2:4]))
-    with pytest.raises(DataError, match=r"saved fit holds only.*w3\. Give made up again"):
+    with pytest.raises(DataError, match=r"saved fit has no vector.*w3.*Give made up again"):
         reinstate.load(tmp_path).score(further)
     assert reinstate.load(tmp_path, vectors=VECTORS).score(further)["events"][0] == 3

@@ -20,14 +20,21 @@ def test_a_subject_with_no_recall_is_blank_named_and_changes_nothing(tmp_path, c
         reinstate.load(tmp_path),
         reinstate.fit(CMR(), OTHERS, method=QUICK, intervals=True),
     )
-    assert fit.table.drop(columns="subject").iloc[1].isna().all()
+    known = fit.table.iloc[1].dropna()
+    assert [name for name in known.index if "stop_probability_scale" not in name] == [
+        "subject",
+        "nll",
+    ]
+    assert known["nll"] == pytest.approx(0, abs=1e-4)
     pd.testing.assert_frame_equal(fit.without_blanks().table, without.table)
     assert fit.summary() == f"{without.summary()}, 1 more left blank"
     assert fit.cautions() == [
-        "Subject 2 has no correct recall, so their values are left blank.",
+        "Subject 2 has no correct recall, so their memory parameters are left blank.",
         *without.cautions(),
     ]
     np.testing.assert_allclose(fit.score(DATA)["nll"], fit.table["nll"])
+    recalling = DATA.to_frame().replace({"item": {"x": "a"}})
+    assert fit.score(recalling)["nll"].isna().tolist() == [False, True, False]
     caplog.clear()
     assert reinstate.simulate(CMR(), DATA, tmp_path / "fits.csv").subjects.tolist() == [1, 3]
     assert "Subject 2 has no fitted values" in caplog.text

@@ -62,7 +62,8 @@ def require_whole(path: Path, expected_checksum: str | None) -> None:
     if path.suffix == ".csv" and not content.endswith((b"\n", b"\r")):
         raise damaged(path, "it has lost the end of its last line")
     if expected_checksum not in (None, checksum(path.name, content)):
-        raise damaged(path, "it has lost rows, or has been changed since it was saved")
+        loss = "it has lost rows" if path.suffix == ".csv" else "it cannot be read whole"
+        raise damaged(path, f"{loss}, or has been changed since it was saved")
 
 
 def damaged(path: Path, reason: str) -> StorageError:

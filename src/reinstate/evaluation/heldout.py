@@ -60,7 +60,6 @@ def compare(
         out, overwrite, scheduler, progress: as in `fit`.
     """
     data = read(data)
-    require_recalls(data)
     chosen = {label: each.for_fitting(data) for label, each in candidates(models, data).items()}
     chance = Candidate(chance_model(same_events(chosen)), MultiStart())
     fold, scheme = assign_folds(data, folds, test_column, seed, _conditions(chosen, data))

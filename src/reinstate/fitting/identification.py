@@ -1,29 +1,50 @@
 """Whether some lists can tell a model's values at all. A search would return numbers anyway."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reinstate.data import RecallData
 from reinstate.errors import DataError, ModelError
+from reinstate.fitting.space import Space
+from reinstate.likelihood.events import prepare_events
+from reinstate.likelihood.objective import make_engine
 from reinstate.models import Model
 
 NO_RECALL = "has no correct recall"
+# How many random sets of values show whether a parameter has an effect.
+TRIAL_VALUES = 4
 
 
-def unfit_subjects(model: Model, data: RecallData, *, separately: bool) -> dict[str, str]:
-    """The subjects who can be given no values, each with the reason.
+def blank_subjects(model: Model, data: RecallData, *, separately: bool) -> dict[str, str]:
+    """The subjects whose lists cannot identify their values, each with the reason.
 
     Args:
         separately: whether each subject's values must come from their own lists alone.
     """
     recalled = np.bincount(data.subject_index, data.correct.sum(axis=1))
+    needs_recalls = not recalled.all() and bool(memory_parameters(model, data))
     confounded = model.confounded_coefficients(data, data.subject_index) if separately else {}
     reasons = {}
     for index, subject in enumerate(data.subjects):
-        if recalled[index] == 0:
-            reasons[str(subject)] = NO_RECALL
-        elif index in confounded:
+        if index in confounded:
             reasons[str(subject)] = f"has no lists that identify {confounded[index]}"
+        if recalled[index] == 0 and needs_recalls:
+            reasons[str(subject)] = NO_RECALL
     return reasons
+
+
+def memory_parameters(model: Model, data: RecallData) -> list[str]:
+    """The free parameters that have no effect on the likelihood of the lists with no recall."""
+    empty = data.correct.sum(axis=1) == 0
+    events, space = prepare_events(model, data), Space(model)
+    # The other lists stay, unscored, since a model may take a covariate from their recalls.
+    events = replace(events, scored=events.scored & empty[:, None, None])
+    engine = make_engine(model, data, events, np.zeros(len(data), dtype=int))
+    values, _ = space.values(space.starts(TRIAL_VALUES, np.random.default_rng(0)))
+    _, gradient = engine(values, np.zeros(TRIAL_VALUES, dtype=int), grad=True)
+    no_effect = (gradient == 0).all(axis=0)
+    return [p.name for p, idle in zip(model.parameters, no_effect, strict=True) if p.free and idle]
 
 
 def require_recalls(data: RecallData) -> None:
@@ -40,7 +61,7 @@ def require_identified(model: Model, data: RecallData, *, separately: bool) -> N
     require_recalls(data)
     if not model.formula_covariates:
         return
-    if separately and len(unfit_subjects(model, data, separately=True)) == len(data.subjects):
+    if separately and len(blank_subjects(model, data, separately=True)) == len(data.subjects):
         confounded = model.confounded_coefficients(data, data.subject_index)
         coefficient = next(iter(confounded.values()))
         raise ModelError(

@@ -45,7 +45,7 @@ def cautions(fit: "Fit") -> list[str]:
         f"The fit of subject {who} failed, and is left out. {why}" for who, why in failed.items()
     ]
     for subject, reason in fit.run.get("blank", {}).items():
-        lines.append(f"Subject {subject} {reason}, so their values are left blank.")
+        lines.append(f"Subject {subject} {reason}, so their memory parameters are left blank.")
     if fit.population is not None:
         lines += _of_sampling(fit.population, fit.outcome)
     remedy = "Allow it more steps" if fit.population is None else "Take more draws"

@@ -17,7 +17,12 @@ from reinstate.fitting.adaptation import Adaptation
 from reinstate.fitting.curves import CurveFit
 from reinstate.fitting.estimation import Estimator
 from reinstate.fitting.hierarchy import Hierarchical
-from reinstate.fitting.identification import require_identified, unfit_subjects
+from reinstate.fitting.identification import (
+    NO_RECALL,
+    blank_subjects,
+    memory_parameters,
+    require_identified,
+)
 from reinstate.fitting.jobs import Runner
 from reinstate.fitting.journal import Journal
 from reinstate.fitting.lifecycle import Work
@@ -31,7 +36,6 @@ from reinstate.likelihood.masks import MaskLike, resolve_masks
 from reinstate.likelihood.objective import EngineName
 from reinstate.likelihood.scoring import score_lists
 from reinstate.models import Model
-from reinstate.models.covariates import centres
 from reinstate.models.networks import NetworkModel
 from reinstate.models.registry import is_built_in
 from reinstate.models.saved import has_vectors
@@ -96,7 +100,7 @@ class Request:
         """The subjects whose lists cannot identify their values, each with the reason."""
         if self.pooled or not self.model.parameters:
             return {}
-        return unfit_subjects(self.model, self.data, separately=self.separately)
+        return blank_subjects(self.model, self.data, separately=self.separately)
 
     @cached_property
     def run(self) -> Record:
@@ -133,21 +137,25 @@ class Request:
         else:
             subjects, groups = self.data.subjects, self.data.subject_index
         counts = np.bincount(groups, self.events.counts).astype(int)
-        blank = subjects.astype(str).isin(list(self.blank))
-        if empty := abridge(subjects[(counts == 0) & ~blank]):
+        if empty := abridge(subjects[counts == 0]):
             raise ModelError(
                 f"The mask leaves no event to fit for subject {empty}. "
                 "Leave out such subjects, or mask less."
             )
         for subject, reason in self.blank.items():
-            log.warning("Subject %s %s, so their values are left blank.", subject, reason)
+            log.warning(
+                "Subject %s %s, so their memory parameters are left blank.", subject, reason
+            )
 
-        found = self._estimates(~blank[groups], runner)
+        # Alone, a subject with no recall still has an NLL and a probability of stopping.
+        no_recall = [who for who, why in self.blank.items() if why == NO_RECALL and self.separately]
+        skipped = subjects.astype(str).isin(self.blank.keys() - no_recall)
+        found = self._estimates(~skipped[groups], runner)
         runner.report(1.0)
         outcome = describe_outcome(
             self.model, self.data, found.engine, time.perf_counter() - started
         )
-        fitted = subjects[~blank].rename("subject")
+        fitted = subjects[~skipped].rename("subject")
         failed = {str(fitted[group]): error for group, error in found.failed.items()}
         for subject, error in failed.items():
             log.warning("The fit of subject %s failed, and is left out. %s", subject, error)
@@ -162,15 +170,28 @@ class Request:
         table = rows[["subject"]].merge(with_subjects(found.table), how="left")
         diagnostics = rows.merge(with_subjects(found.diagnostics), how="left", on="subject")
         diagnostics = diagnostics.fillna({"converged": False, "at_bound": "", "unidentified": ""})
+        profiles = None if found.profiles is None else with_subjects(found.profiles)
+        if no_recall:
+            names = memory_parameters(self.model, self.data)
+            limits = [f"{name}_{end}" for name in names for end in ("low", "high")]
+            rows_to_blank = table["subject"].astype(str).isin(no_recall)
+            table.loc[rows_to_blank, table.columns.isin([*names, *limits])] = np.nan
+            diagnostics.loc[rows_to_blank, "at_bound"] = ""
+            if profiles is not None:
+                profiles = profiles[~profiles["subject"].astype(str).isin(no_recall)]
+        for covariate in reversed(self.model.formula_covariates):
+            if not covariate.levels:
+                place = list(table.columns).index(covariate.parameter) + 1
+                table.insert(place, covariate.centre_column, covariate.centre)
         return Fit(
             model=found.model,
-            table=table.assign(**centres(self.model.formula_covariates)),
+            table=table,
             diagnostics=diagnostics.astype({"converged": bool}),
             run=run,
             outcome=outcome | found.outcome,
             masks=resolve_masks(self.mask),
             words=tuple(self.data.vocabulary) if has_vectors(self.model) else (),
-            profiles=None if found.profiles is None else with_subjects(found.profiles),
+            profiles=profiles,
             population=found.population,
             _netcdf=found.netcdf,
         )

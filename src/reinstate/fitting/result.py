@@ -37,7 +37,7 @@ class Fit:
     Attributes:
         table: `subject`, `nll`, a column a parameter, and any intervals' `NAME_low` and
             `NAME_high`. A pooled fit has one row, whose subject is `pooled`. A subject whose lists
-            can identify no values has a blank row. `PARAMETER_at_COLUMN` is a covariate's centre.
+            cannot identify their values has blanks. `PARAMETER_at_COLUMN` is a covariate's centre.
         diagnostics: row for row, the `lists` and `events` fitted, whether the search `converged`,
             and the names of the parameters `at_bound`. Some methods add columns.
         run: what was asked for.
@@ -69,7 +69,7 @@ class Fit:
 
     def without_blanks(self) -> "Fit":
         """This fit without the rows of subjects who were left blank, for summaries."""
-        kept = self.table["nll"].notna()
+        kept = ~self.table["subject"].astype(str).isin(list(self.run.get("blank", ())))
         table = self.table[kept].reset_index(drop=True)
         return replace(self, table=table, diagnostics=self.diagnostics[kept].reset_index(drop=True))
 

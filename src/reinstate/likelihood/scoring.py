@@ -31,7 +31,8 @@ def score(
     """NLL = −Σ log(P(event | earlier events) + lb), over each list's recalls and its stop.
 
     Repeats and intrusions are removed first, and counted in the result's `attrs["removed"]`.
-    A subject whom a fit has left blank has a blank NLL. If a network takes some subjects for the
+    An NLL that needs values which a fit left blank is blank too.
+    If a network takes some subjects for the
     average one, since it was not trained on them, the column `unknown_subject` marks them.
 
     Args:
@@ -49,7 +50,7 @@ def score(
     if unordered and per == "event":
         raise ModelError("The order-free likelihood has no single events. Score it per list.")
     everyone = read(data)
-    model, data, values = bind_to_data(model, everyone, params)
+    model, data, values = bind_to_data(model, everyone, params, to_score=True)
     events = prepare_events(model, data, mask, lb, unordered, seed)
     probabilities, nll = score_lists(model, data, events, values)
     by_list = data.keys.assign(nll=nll, events=events.counts)

@@ -32,11 +32,16 @@ class Bound(NamedTuple):
     values: np.ndarray
 
 
-def bind_to_data(model: Model, data: DataLike, params: ParamsLike) -> Bound:
+def bind_to_data(
+    model: Model, data: DataLike, params: ParamsLike, *, to_score: bool = False
+) -> Bound:
     """What a public function's first three arguments come to, once read and checked.
 
     A table has a row a subject, or one row without a subject that applies to everyone.
     Parameters that the model fixes may be left out. Subjects whom a fit left blank are dropped.
+
+    Args:
+        to_score: keep those whose blanks make no difference, since they again recall nothing.
     """
     require_model(model)
     data = read(data)
@@ -47,6 +52,12 @@ def bind_to_data(model: Model, data: DataLike, params: ParamsLike) -> Bound:
     model = _with_centres(model, table, source)
     values = _values_by_subject(model, table, data.subjects, source)
 
+    if to_score:
+        recalled = np.bincount(data.subject_index, data.correct.sum(axis=1))
+        # A subject who was not fitted at all has no value in their row.
+        harmless = (recalled == 0) & ~np.isnan(values).all(axis=1)
+        typical = [np.mean(parameter.likely) for parameter in model.parameters]
+        values = np.where(np.isnan(values) & harmless[:, None], typical, values)
     blank = np.isnan(values).any(axis=1)
     blank_subjects = list(map(str, data.subjects[blank]))
     if blank.all():
@@ -126,17 +137,17 @@ def _with_centres(model: Model, table: pd.DataFrame, source: str) -> Model:
 def _values_by_subject(
     model: Model, table: pd.DataFrame, subjects: pd.Index, source: str
 ) -> np.ndarray:
-    """(subjects, parameters) values, with NaN for a subject whom a fit has left blank."""
+    """(subjects, parameters) values, with NaN where a fit has left a blank."""
     if not model.parameters:
         return np.empty((len(subjects), 0))
-    # A fit leaves blank the NLL and all the free parameters. Any other gap is a mistake.
-    fitted = ["nll", *(parameter.name for parameter in model.parameters if parameter.free)]
-    blank = np.zeros(len(table), dtype=bool)
-    if "nll" in table and len(fitted) > 1:
-        blank = table[fitted].apply(map_distinct, function=text).eq("").all(axis=1).to_numpy()
     values = np.full((len(table), len(model.parameters)), np.nan)
+    # Only a fit's table, which has NLLs, may have blanks. In any other, a gap is a mistake.
+    is_fit = "nll" in table
     for column, parameter in enumerate(model.parameters):
-        values[~blank, column] = _column(parameter, table[~blank], source)
+        filled = np.ones(len(table), dtype=bool)
+        if is_fit and parameter.name in table:
+            filled = (map_distinct(table[parameter.name], text) != "").to_numpy()
+        values[filled, column] = _column(parameter, table[filled], source)
     return values[_rows(table, subjects, source)]
 
 

@@ -39,8 +39,8 @@ class SavedVectors(WordVectors):
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         if further := [word for word in words if self.find(word_key(word)) is None]:
             raise DataError(
-                f"The saved fit holds only the vectors of the words that it was fitted to, and "
-                f"these lists also have {abridge(further, 10)}. Give {self.name} again, with "
+                f"The saved fit has no vector for further words: {abridge(further, 10)}. It holds "
+                f"only those of the words that it was fitted to. Give {self.name} again, with "
                 "--vectors (in Python, vectors= of load)."
             )
         return super().lookup(words)

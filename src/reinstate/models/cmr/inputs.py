@@ -46,6 +46,12 @@ def covariate_level(data: RecallData, parameter: str, column: str) -> str:
     return "recall" if parameter in OF_RECALL else "list"
 
 
+def covariate_source(data: RecallData, parameter: str, column: str) -> str:
+    """Where a parameter's covariate is read from, for messages."""
+    level = covariate_level(data, parameter, column)
+    return data.source if level == "list" else f"{data.source}, on {level} rows"
+
+
 def covariate_cells(data: RecallData, parameter: str, column: str, keep_repeats: bool) -> pd.Series:
     """A column's values wherever a parameter uses them: for lists, study events or recalls."""
     level = covariate_level(data, parameter, column)
@@ -64,11 +70,12 @@ def covariate_columns(data: RecallData, covariate: Covariate, keep_repeats: bool
     """(lists, 1 or events, labels). Entry k of a recall's events holds from the kth recall on."""
     parameter, column = covariate.parameter, covariate.column
     level = covariate_level(data, parameter, column)
+    source = covariate_source(data, parameter, column)
     if level == "list":
-        return covariate.coded(data.list_column(column), data.source)[:, None]
+        return covariate.coded(data.list_column(column), source)[:, None]
     if level == "study":
         cells = covariate_cells(data, parameter, column, keep_repeats)
-        coded = covariate.coded(cells, f"{data.source}, on study rows")
+        coded = covariate.coded(cells, source)
         return np.stack([pad(each, data.list_lengths) for each in coded.T], axis=-1)
 
     longest_recall = data.cleaned_recalls(keep_repeats=keep_repeats).shape[1] - 1
@@ -77,12 +84,12 @@ def covariate_columns(data: RecallData, covariate: Covariate, keep_repeats: bool
         recalls_so_far = np.arange(outputs + 1) - covariate.centre
         return np.tile(recalls_so_far[:, None], (len(data), 1, 1))
     if column == POSITION:
-        covariate.coded(pd.Series(np.arange(longest_recall) + 1), f"{data.source}, on recall rows")
+        covariate.coded(pd.Series(np.arange(longest_recall) + 1), source)
         # A simulation may pass the last level. It is then at the reference, as the first event is.
         later_levels = np.array(covariate.levels[1:], dtype=int)
         return np.tile(1.0 * (np.arange(outputs + 1)[:, None] == later_levels), (len(data), 1, 1))
     values = values_by_output(data, column, outputs, keep_repeats)
-    coded = covariate.coded(pd.Series(values.ravel()), f"{data.source}, on recall rows")
+    coded = covariate.coded(pd.Series(values.ravel()), source)
     # Nothing has been measured before the first recall, so that event is at the reference.
     return np.pad(coded.reshape(len(data), outputs, -1), ((0, 0), (1, 0), (0, 0)))
 

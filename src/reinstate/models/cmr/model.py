@@ -169,7 +169,8 @@ class CMR(Model):
                 cells = inputs.covariate_cells(
                     data, parameter, column_of(name), self.allow_repeated_recalls
                 )
-                found.append(covariate_from(parameter, name, cells, data.source, centred=centred))
+                source = inputs.covariate_source(data, parameter, column_of(name))
+                found.append(covariate_from(parameter, name, cells, source, centred=centred))
         return tuple(found)
 
     @property
