@@ -33,7 +33,9 @@ def same(one, other):
     return one.fingerprint() == other.fingerprint()
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.tsv.gz", "a.parquet", "a.h5"])
+@pytest.mark.parametrize(
+    "name", ["a.csv", "a.tsv", "a.tsv.gz", "a.parquet", "a.h5", "a.json", "a.jsonl.gz"]
+)
 @settings(max_examples=5)
 @given(seed=st.integers(0, 999), restudy=st.booleans())
 def test_what_is_written_reads_back_whole(tmp_path, name, seed, restudy):
@@ -199,7 +201,7 @@ def test_nothing_is_left_out_in_silence(caplog):
     for text in (data.describe(), caplog.text):
         assert "Left out 2 rows" in text
         assert "Left out 1 list (subject LTP063, list 1)" in text
-    assert "skipped in rows 2" in read([[1, 0], [0, 2]], length=2, subjects=1).notes[0]
+    assert "skipped in rows 2" in read([[1, 0], [0, 2]], length=2, subjects=1, padding=0).notes[0]
     assert "1 list with no recall: subject LTP063, list 2" in data.describe()
 
 

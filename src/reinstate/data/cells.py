@@ -1,5 +1,7 @@
 """What the cells of a table mean: labels, words and numbers."""
 
+import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable
@@ -13,11 +15,14 @@ from reinstate.errors import DataError
 # Only text that an integer writes back unchanged: the id 007 is not the id 7.
 PLAIN_INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?", re.ASCII)
 PLAIN_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]\d+)?", re.ASCII)
+# As NumPy, MATLAB and R save numbers in text.
+SCIENTIFIC = re.compile(r"-?\d(\.\d+)?[eE][+-]\d\d", re.ASCII)
 # Not 1,234, which may as well be over a thousand.
 DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+([eE][+-]?\d+)?", re.ASCII)
 # Soft hyphens and zero-width spaces, which come along when text is pasted.
 INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x2060, 0xFEFF])
 NO_NUMBER = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A"}
+CONTAINERS = (list, tuple, set, dict, np.ndarray)
 
 
 def map_distinct(
@@ -51,7 +56,10 @@ def header_name(cell: Any) -> str:
 
 def label_key(cell: Any) -> str:
     """What spellings of one id share: 63, "63" and "63.0" are one subject, "063" another."""
-    plain = PLAIN_INTEGER.fullmatch(word_key(cell))
+    key = word_key(cell)
+    if SCIENTIFIC.fullmatch(key):
+        key = text(float(key))
+    plain = PLAIN_INTEGER.fullmatch(key)
     return plain[1] if plain else text(cell)
 
 
@@ -61,18 +69,47 @@ def labels(column: pd.Series) -> pd.Series:
     return map_distinct(column, label_key, "int64" if plain else "str")
 
 
+def number(cell: Any) -> float:
+    """A cell as a number, or NaN if it is not one."""
+    if isinstance(cell, str) and DECIMAL_COMMA.fullmatch(cell.strip()):
+        cell = cell.replace(",", ".")
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return np.nan
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell is a finite number. The words `nan` and `infinity` are not."""
+    return math.isfinite(number(cell))
+
+
 def numbers(column: pd.Series) -> pd.Series:
     """A column as numbers, with NaN where a cell is not one."""
+    return map_distinct(column, number, float)
 
-    def parse(cell: Any) -> float:
-        if isinstance(cell, str) and DECIMAL_COMMA.fullmatch(cell.strip()):
-            cell = cell.replace(",", ".")
-        try:
-            return float(cell)
-        except (TypeError, ValueError):
-            return np.nan
 
-    return map_distinct(column, parse, float)
+def flatten(column: pd.Series) -> pd.Series:
+    """The column as text if any cell holds several values, such as a colour's [255, 0, 0].
+
+    Such cells become JSON, which every format can store. Any other column is returned as it is.
+    """
+    if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    cells = column.tolist()
+    if not any(issubclass(kind, CONTAINERS) for kind in set(map(type, cells))):
+        return column
+    texts = [_as_json(cell) if isinstance(cell, CONTAINERS) else text(cell) for cell in cells]
+    return pd.Series([each or None for each in texts], index=column.index, dtype="str")
+
+
+def _as_json(cell: Any) -> str:
+    def convert(value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        return sorted(value, key=str) if isinstance(value, set) else str(value)
+
+    return json.dumps(cell, ensure_ascii=False, default=convert)
 
 
 def numbers_or_text(column: pd.Series) -> pd.Series:
@@ -88,12 +125,14 @@ def numbers_or_text(column: pd.Series) -> pd.Series:
 def tidy_table(table: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:
     """Give the `known` columns their usual spelling, and leave out rows that hold nothing."""
     names = [
-        header_name(name) if header_name(name) in known else text(name) or f"column_{number}"
-        for number, name in enumerate(table.columns, 1)
+        header_name(name) if header_name(name) in known else text(name) or f"column_{place}"
+        for place, name in enumerate(table.columns, 1)
     ]
     if twice := [name for name in names if names.count(name) > 1]:
         raise DataError(f"{source}: two columns are named {twice[0]!r}. Rename or remove one.")
     table = table.set_axis(names, axis=1)
+    for name in names:
+        table[name] = flatten(table[name])
     blank = np.arange(len(table))
     for _, column in table.items():
         blank = blank[map_distinct(column.iloc[blank], lambda cell: not text(cell), bool)]

@@ -18,7 +18,8 @@ from reinstate.errors import DataError
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50
-MATRIX = re.compile(r'[-\d.,;"\s]+')
+MATRIX = re.compile(r'([-\d.,;"\s]|NaN|nan|NA|e\+)+[NAnae]*')
+LINE_END = re.compile(r"\r\n|\r|\n")
 
 # Spreadsheets run a cell that starts like this. A leading apostrophe keeps it text; text that
 # already has one gains another, so reading can always take exactly one away.
@@ -40,9 +41,13 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
             "lists with presented=FILE."
         )
     above, delimiter, width = _find_header(text, expected)
+    if above:
+        # The parser would follow a quote in the title into the rows. Blank lines keep the numbers.
+        text = "\n" * above + LINE_END.split(text, maxsplit=above)[-1]
     try:
         cells = pd.read_csv(
-            io.StringIO(text),
+            # This turns every line ending into a newline: the parser miscounts bare returns.
+            io.StringIO(text, newline=None),
             sep=delimiter,
             header=None,
             names=range(width + 1),
@@ -87,7 +92,12 @@ def format_csv(table: pd.DataFrame, delimiter: str = ",") -> str:
 def write_csv(table: pd.DataFrame, path: PathLike, *, overwrite: bool) -> None:
     """Write a table as CSV, or with tabs if the name has `.tsv`, gzipped if it ends in `.gz`."""
     tabs = Path(path).name.lower().removesuffix(".gz").endswith(".tsv")
-    content = format_csv(table, "\t" if tabs else ",").encode()
+    write_text(format_csv(table, "\t" if tabs else ","), path, overwrite=overwrite)
+
+
+def write_text(text: str, path: PathLike, *, overwrite: bool) -> None:
+    """Write UTF-8 text, gzipped if the name ends in `.gz`."""
+    content = text.encode()
     if is_gzipped(Path(path)):
         content = gzip.compress(content, compresslevel=6, mtime=0)
     write_file(path, content, overwrite=overwrite)

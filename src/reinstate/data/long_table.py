@@ -15,6 +15,7 @@ from reinstate.data.dataset import (
     describe_list,
     pad,
 )
+from reinstate.data.list_columns import list_values
 from reinstate.data.options import Reading, code_key, how
 from reinstate.errors import DataError, abridge
 
@@ -23,14 +24,17 @@ REQUIRED = tuple(name for name in COLUMNS if name != "session")
 MAX_LIST_LENGTH = 500
 MAX_RESPONSES = 2000
 MAX_ROWS = 50_000_000
+# The column that says that lists were left out of the file, and the others renumbered.
+MISSING_LISTS = "missing_lists"
+TRUTH_VALUES = {"true": True, "1": True, "false": False, "0": False, "": False}
 
 
 class _FaultyListsError(DataError):
     """A fault that leaving out some lists would mend."""
 
     def __init__(self, message: str, keys: pd.DataFrame) -> None:
-        super().__init__(f"{message} To leave out such lists, give {how('skip_faulty=true')}.")
-        self.fault, self.keys = message, keys
+        super().__init__(message)
+        self.keys = keys
 
 
 @dataclass(frozen=True)
@@ -80,24 +84,56 @@ def from_long_table(table: pd.DataFrame, source: str, reading: Reading | None = 
         )
     if table.empty:
         raise DataError(f"{source} has a header and no rows. Add study and recall rows.")
-    table = _with_phases(_Rows(_with_ids(_Rows(table, source)), source), reading)
-    while not table.empty:
+    # Rows that are ignored, such as instructions, need belong to no list.
+    table = _with_phases(_Rows(without_ignored(table, source, reading), source), reading)
+    table = _with_ids(_Rows(table, source))
+    if MISSING_LISTS in table:
+        table[MISSING_LISTS] = _declared_missing(_Rows(table, source))
+    while True:
         try:
-            return _indexed(_typed(_Rows(table, source)), source)
+            return _indexed(_typed(_Rows(table, source)), source, reading.notes)
         except _FaultyListsError as error:
-            if not reading.skip_faulty:
-                raise DataError(str(error)) from None
-            faulty = pd.MultiIndex.from_frame(error.keys)
-            table = table[~pd.MultiIndex.from_frame(table[error.keys.columns]).isin(faulty)]
-            names = (describe_list(error.keys, row) for row in range(len(faulty)))
-            reading.notes.append(
-                f"Left out {counted(len(faulty), 'list')} ({'; '.join(names)}). The first fault: "
-                f"{error.fault.removeprefix(f'{source}, ')}"
-            )
-    raise DataError(f"{source} has no list left. {' '.join(reading.notes)}")
+            keys = pd.MultiIndex.from_frame(table[error.keys.columns])
+            faulty = keys.isin(pd.MultiIndex.from_frame(error.keys))
+            fault = str(error).removeprefix(f"{source}, ")
+        table = without_faulty(table, faulty, fault, source, reading)
 
 
-def _indexed(table: pd.DataFrame, source: str) -> RecallData:
+def without_faulty(
+    table: pd.DataFrame, faulty: np.ndarray, fault: str, source: str, reading: Reading
+) -> pd.DataFrame:
+    """The table without the rows of some lists. Without `skip_faulty`, the fault is raised."""
+    if not reading.skip_faulty:
+        raise DataError(
+            f"{source}, {fault} To leave out such lists, give {how('skip_faulty=true')}."
+        )
+    keys = table[faulty].filter(LIST_KEYS).drop_duplicates()
+    names = "; ".join(describe_list(keys, row) for row in range(len(keys)))
+    reading.notes.append(
+        f"Left out {counted(len(keys), 'list')} ({names}). The first fault: {fault}"
+    )
+    return _without(table, faulty, source, reading)
+
+
+def without_ignored(table: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
+    """The table without the rows whose `trial_type` the user has said to ignore."""
+    types = reading.ignore - reading.study - reading.recall
+    if not types or "trial_type" not in table:
+        return table
+    ignored = map_distinct(table["trial_type"], lambda cell: code_key(cell) in types, bool)
+    if not ignored.any():
+        return table
+    reading.notes.append(f"Left out {counted(int(ignored.sum()), 'row')} of the types to ignore.")
+    return _without(table, ignored.to_numpy(), source, reading)
+
+
+def _without(table: pd.DataFrame, rows: np.ndarray, source: str, reading: Reading) -> pd.DataFrame:
+    if rows.all():
+        raise DataError(f"{source} has no list left. {' '.join(reading.notes)}")
+    return table[~rows]
+
+
+def _indexed(table: pd.DataFrame, source: str, notes: list[str]) -> RecallData:
     keys = [key for key in LIST_KEYS if key in table]
     lists = table.groupby(keys).ngroup().to_numpy()
     studied = (table["trial_type"] == "study").to_numpy()
@@ -112,7 +148,7 @@ def _indexed(table: pd.DataFrame, source: str) -> RecallData:
         presented=pad(codes[studied], np.bincount(lists[studied])),
         recalls=pad(codes[~studied], np.bincount(lists, ~studied).astype(int), spare=1),
         source=source,
-        _lists=_list_table(events, keys, lists, studied),
+        _lists=_list_table(events, keys, lists, studied, notes),
         _make_events=lambda: events,
     )
 
@@ -136,22 +172,33 @@ def _with_ids(rows: _Rows) -> pd.DataFrame:
 
 
 def _with_phases(rows: _Rows, reading: Reading) -> pd.DataFrame:
-    phases = {phase: phase for phase in ("study", "recall")} | dict.fromkeys(reading.ignore, "")
+    """The table with `study` or `recall` as every row's `trial_type`."""
+    phases = {"study": "study", "recall": "recall"}
     phases |= dict.fromkeys(reading.study, "study") | dict.fromkeys(reading.recall, "recall")
-    phase = map_distinct(
-        rows.table["trial_type"], lambda cell: phases.get(code_key(cell), "?"), "str"
-    )
+    types = rows.table["trial_type"]
+    phase = map_distinct(types, lambda cell: phases.get(code_key(cell), "?"), "str")
     rows.refuse(
         phase == "?",
         "trial_type is {trial_type!r}, not 'study' or 'recall'. Say what it is with "
-        f"{how('study=VALUE')}, recall=VALUE or ignore=VALUE.",
+        f"{how('study=VALUE')}, recall=VALUE or ignore=VALUE, with commas between several values.",
         skippable=False,
     )
-    table = rows.table.assign(trial_type=phase)
-    if not (ignored := (phase == "").to_numpy()).any():
-        return table
-    reading.notes.append(f"Left out {counted(int(ignored.sum()), 'row')} of the types to ignore.")
-    return table[~ignored]
+    return rows.table.assign(trial_type=phase)
+
+
+def _declared_missing(rows: _Rows) -> np.ndarray:
+    """For each row, whether any row of its list has a true value in `missing_lists`."""
+    cells = map_distinct(rows.table[MISSING_LISTS], lambda cell: TRUTH_VALUES.get(code_key(cell)))
+    rows.refuse(
+        cells.isna(),
+        f"{MISSING_LISTS} must be True or False. If the column means something else, rename it.",
+        skippable=False,
+    )
+    declared = cells.astype(bool)
+    if not declared.all():
+        keys = [rows.table[key].to_numpy() for key in LIST_KEYS if key in rows.table]
+        declared = declared.groupby(keys).transform("any")
+    return declared.to_numpy()
 
 
 def _typed(rows: _Rows) -> pd.DataFrame:
@@ -222,11 +269,9 @@ def _item_codes(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> np.ndarr
 
 
 def _list_table(
-    events: pd.DataFrame, keys: list[str], lists: np.ndarray, studied: np.ndarray
+    events: pd.DataFrame, keys: list[str], lists: np.ndarray, studied: np.ndarray, notes: list[str]
 ) -> pd.DataFrame:
-    """One row a list. Blank cells do not count against a column's being the same throughout."""
-    extras = [name for name in events.columns if name not in COLUMNS]
-    grouped = events[extras].groupby(lists)
-    constant = [name for name in extras if grouped[name].nunique().max() <= 1]
-    firsts = events.loc[studied & (events["position"] == 1), keys].reset_index(drop=True)
-    return firsts.join(grouped[constant].first()) if constant else firsts
+    """One row a list, with its ids and the columns that describe whole lists."""
+    ids = events.loc[studied & (events["position"] == 1), keys].reset_index(drop=True)
+    extras = events.drop(columns=list(COLUMNS), errors="ignore")
+    return ids.join(list_values(extras, lists, studied, notes))

@@ -11,6 +11,8 @@ from reinstate.data.cells import label_key, word_key
 from reinstate.errors import DataError, suggest
 
 CHOICES = {"codes": ("positions", "words"), "blank_lines": ("lists", "skip")}
+SWITCHES = ("skip_faulty", "missing_lists")
+FOR_EVERY_FORMAT = ("pool", *SWITCHES)
 SEVERAL = ("study", "recall", "ignore", "padding", "intrusions", "repeats")
 COLUMN_OPTIONS = ("subject", "session", "list", "trial_type", "position", "item")
 TABLE_OPTIONS = (*COLUMN_OPTIONS, "study", "recall", "ignore")
@@ -50,6 +52,7 @@ class Reading:
     repeats: frozenset[str] = frozenset()
     pool: Any = None
     skip_faulty: bool = False
+    missing_lists: bool | None = None
     given: tuple[str, ...] = ()
     # What the readers have to say, such as what they left out.
     notes: builtins.list[str] = dataclasses.field(default_factory=builtins.list)
@@ -60,21 +63,14 @@ class Reading:
         known = [
             each.name for each in dataclasses.fields(cls) if each.name not in ("given", "notes")
         ]
-        options = {name: value for name, value in options.items() if value is not None}
+        parsed = {}
         for name, value in options.items():
+            if value is None:
+                continue
             if name not in known:
                 raise DataError(f"Reading has no option {name!r}. {suggest(name, known)}")
-            choices = ("true", "false") if name == "skip_faulty" else CHOICES.get(name)
-            if choices and word_key(value) not in choices:
-                raise DataError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
-            if choices:
-                options[name] = (
-                    word_key(value) == "true" if name == "skip_faulty" else word_key(value)
-                )
-            elif name in SEVERAL:
-                values = value if pd.api.types.is_list_like(value) else str(value).split(",")
-                options[name] = frozenset(map(code_key, values))
-        return cls(**options, given=tuple(options))
+            parsed[name] = _parsed(name, value)
+        return cls(**parsed, given=tuple(parsed))
 
     @property
     def columns(self) -> dict[str, str]:
@@ -83,8 +79,26 @@ class Reading:
 
     def allow(self, source: str, kind: str, *names: str) -> None:
         """Refuse options that this kind of data has no use for."""
-        if idle := [name for name in self.given if name not in (*names, "pool", "skip_faulty")]:
+        if idle := [name for name in self.given if name not in (*names, *FOR_EVERY_FORMAT)]:
             raise DataError(f"{source} is read as {kind}, which takes no {idle[0]}. Leave it out.")
+
+
+def _parsed(name: str, value: Any) -> Any:
+    """An option's value in the type that `Reading` keeps it in."""
+    if name in SWITCHES:
+        return _choice(name, value, ("true", "false")) == "true"
+    if name in CHOICES:
+        return _choice(name, value, CHOICES[name])
+    if name in SEVERAL:
+        values = value if pd.api.types.is_list_like(value) else str(value).split(",")
+        return frozenset(map(code_key, values))
+    return value
+
+
+def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if word_key(value) not in choices:
+        raise DataError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
+    return word_key(value)
 
 
 def code_key(cell: Any) -> str:

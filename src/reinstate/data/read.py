@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import label_key, map_distinct, numbers, text
-from reinstate.data.dataset import UNIDENTIFIED, RecallData
-from reinstate.data.files import PathLike, read_text, require_small
+from reinstate.data.dataset import RecallData
+from reinstate.data.files import PathLike, require_small
 from reinstate.data.formats import bids, hdf5, matlab, plain, scored, tables
-from reinstate.data.long_table import COLUMNS, from_long_table
+from reinstate.data.long_table import COLUMNS, MISSING_LISTS, from_long_table, without_ignored
 from reinstate.data.options import CODE_OPTIONS, MATRIX_OPTIONS, TABLE_OPTIONS, Reading
+from reinstate.data.pool import name_items
 from reinstate.errors import DataError, suggest
 
 EXAMPLES = {"example:peers": "peers_notask.csv", "example:categories": "Morton2013.csv"}
-KNOWN = (*scored.COLUMNS, *bids.COLUMNS)
+# This one has 4 of each session's 16 lists, numbered afresh. The other has every list.
+EXAMPLES_WITH_MISSING_LISTS = ("example:peers",)
+KNOWN = (*scored.COLUMNS, *bids.COLUMNS, MISSING_LISTS)
 
 DataLike = RecallData | pd.DataFrame | PathLike
 
@@ -44,8 +46,9 @@ def read(source: DataLike | np.ndarray | Sequence[Sequence[Any]], **options: Any
         subjects, sessions: for a matrix, a value for each list, or a file of them.
         padding, intrusions, repeats: a matrix's codes for these. By default 0, -1 and none.
         blank_lines: whether a text matrix's blank lines are "lists" with no recall, or to "skip".
-        pool: words whose ids count from 1, or a file with a word a line, for items that are ids.
+        pool: for items that are ids, the words: in order from 1, by their ids, or in a file.
         skip_faulty: leave out lists whose rows contradict each other, and name them.
+        missing_lists: declare that lists were left out of the file, and the others renumbered.
     """
     reading = Reading.of(options)
     if isinstance(source, RecallData):
@@ -54,7 +57,12 @@ def read(source: DataLike | np.ndarray | Sequence[Sequence[Any]], **options: Any
         return source
     table, name = _long_table(source, reading)
     if reading.pool is not None and "item" in table:
-        table = table.assign(item=_named(table["item"], reading.pool, name))
+        table = without_ignored(table, name, reading)
+        table = name_items(table, reading.pool, name, reading.notes)
+    if reading.missing_lists is False:
+        table = table.drop(columns=MISSING_LISTS, errors="ignore")
+    elif reading.missing_lists or name in EXAMPLES_WITH_MISSING_LISTS:
+        table = table.assign(**{MISSING_LISTS: True})
     data = from_long_table(table, name, reading)
     for note in reading.notes:
         log.warning("%s: %s", name, note)
@@ -89,22 +97,8 @@ def _long_table(source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
     else:
         table = tables.renamed(source, reading, (*COLUMNS, *KNOWN), name)
     if bids.is_events(table):
-        return bids.from_events({path: table}, reading), name
+        return bids.from_events({path: table}, name, reading), name
     return scored.from_scored(table, name) if scored.is_scored(table) else table, name
-
-
-def _named(items: pd.Series, pool: Any, source: str) -> pd.Series:
-    """Ids as the pool's words. What is no id, such as an unidentified intrusion, stays as it is."""
-    if isinstance(pool, str | os.PathLike):
-        pool = read_text(Path(pool).expanduser()).rstrip().splitlines()
-    words = {str(number): text(word) for number, word in enumerate(pool, 1)}
-    ids = map_distinct(items, label_key)
-    if len(unknown := ids[~ids.isin(words) & (ids != UNIDENTIFIED) & numbers(ids).notna()]):
-        raise DataError(
-            f"{source}, row {unknown.index[0]}: the pool has {len(words):,} words, and none has "
-            f"the id {unknown.iloc[0]}. Give the whole pool, or name that code as an intrusion."
-        )
-    return map_distinct(ids, lambda key: words.get(key, key))
 
 
 def _example_path(name: str) -> Path:

@@ -4,18 +4,24 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import map_distinct, numbers, text, word_key
-from reinstate.data.dataset import counted
+from reinstate.data.cells import label_key, map_distinct, numbers, text, word_key
+from reinstate.data.dataset import UNIDENTIFIED, counted
+from reinstate.data.formats import bids_lists
+from reinstate.data.formats.bids_lists import ENTITIES, FAULT, STARTS, TESTED, UNSTATED
 from reinstate.data.formats.tables import read_table
 from reinstate.data.options import Reading, how
 from reinstate.errors import DataError, abridge
 
-COLUMNS = ("item_name", "item_num", "trial", "mstime", "onset")
-NAMES = {"item_name": "item", "item_num": "item_id", "trial": "list"}
+COLUMNS = ("item_name", "item_num", "trial", "run", "mstime", "onset")
+NAMES = {"item_name": "item", "item_num": "item_id"}
 OTHER_FOLDERS = {"derivatives", "sourcedata"}
 MILLISECONDS = {"mstime": 1, "onset": 1000}
+NO_VALUE = ("", "n/a")
+# What annotators write for a sound that is no word.
+VOCALISATIONS = {"<>", "vv", "v", "!"}
 
 
 def is_events(table: pd.DataFrame) -> bool:
@@ -32,68 +38,182 @@ def read_folder(folder: Path, reading: Reading) -> pd.DataFrame:
     ]
     if not files:
         raise DataError(f"{folder} cannot be read: it is a folder with no sub-*_beh.tsv in it.")
-    experiments = sorted({_entity(path.name, "task") or "" for path in files})
+    experiments = sorted({_entity(path.name, "task") for path in files})
     chosen = [each for each in experiments if word_key(reading.experiment) in ("", word_key(each))]
     if len(chosen) != 1:
         raise DataError(
             f"{folder} holds the experiments {abridge(experiments, 15)}. Name one with "
             f"{how('experiment=NAME')}."
         )
-    files = [path for path in files if (_entity(path.name, "task") or "") == chosen[0]]
-    return from_events(dict.fromkeys(files), reading)
+    files = [path for path in files if _entity(path.name, "task") == chosen[0]]
+    return from_events(dict.fromkeys(files), str(folder), reading)
 
 
-def from_events(files: dict[Path, pd.DataFrame | None], reading: Reading) -> pd.DataFrame:
+def from_events(
+    files: dict[Path, pd.DataFrame | None], source: str, reading: Reading
+) -> pd.DataFrame:
     """The long table of some files, whose tables may have been read already."""
     left_out, parts = Counter[str](), []
     for path, table in files.items():
-        table = read_table(path, reading, COLUMNS) if table is None else table
-        part = _events(path, table, reading, left_out)
-        parts.append(
-            part.set_axis(part.index.astype(str) + f" of {path.name}") if len(files) > 1 else part
-        )
+        if table is None:
+            table = read_table(path, reading, COLUMNS)
+        words = _words(path, table, reading, left_out)
+        if len(files) > 1:
+            words.index = words.index.astype(str) + f" of {path.name}"
+        if len(words):
+            parts.append(words)
     if left_out:
         kinds = (f"{count:,} {kind}" for kind, count in left_out.most_common())
         reading.notes.append(
             f"Left out {counted(left_out.total(), 'row')} that are not of study or free recall: "
             f"{abridge(kinds, 40)}."
         )
-    table = pd.concat([part for part in parts if len(part)] or parts)
-    return table.drop(columns=[n for n in table if table[n].isna().all() and len(table)])
+    if not parts:
+        raise DataError(
+            f"{source} has no WORD or REC_WORD rows outside practice lists. Say which types mean "
+            f"these with {how('study=VALUE')} and recall=VALUE. {' '.join(reading.notes)}"
+        )
+    table = _without_vocalisations(pd.concat(parts), reading)
+    table = bids_lists.settle(table, source, reading)
+    return table.drop(columns=[name for name in table if table[name].isna().all()])
 
 
-def _events(
+def _words(
     path: Path, table: pd.DataFrame, reading: Reading, left_out: Counter[str]
 ) -> pd.DataFrame:
+    """One file's study and recall rows, in order. The other rows are counted in `left_out`."""
+    row_names = table.index
     table = table.rename(columns={old: new for old, new in NAMES.items() if new not in table})
-    if missing := [name for name in ("trial_type", "item", "list") if name not in table]:
-        raise DataError(
-            f"{path} has no column for {missing[0]}. Name it with {how(f'{missing[0]}=COLUMN')}."
-        )
-    for key, entity in (("subject", "sub"), ("session", "ses")):
-        if key not in table and (label := _entity(path.name, entity)):
-            table[key] = label
-    kind, trial = map_distinct(table["trial_type"], word_key), numbers(table["list"])
+    table = table.reset_index(drop=True)
+    for name in ("trial_type", "item", "list"):
+        if name not in table and not (name == "list" and "trial" in table):
+            raise DataError(
+                f"{path} has no column for {name}. Name it with {how(f'{name}=COLUMN')}."
+            )
+
+    kind = map_distinct(table["trial_type"], word_key)
     phases = dict.fromkeys(reading.study or ["word"], "study")
     phase = kind.map(phases | dict.fromkeys(reading.recall or ["rec_word"], "recall"))
-    practice = phase.notna() & (trial <= 0)
     left_out.update(map_distinct(table["trial_type"], text)[phase.isna()])
-    left_out.update(["of practice lists"] * int(practice.sum()))
-    if len(unplaced := table.index[phase.notna() & trial.isna()]):
-        raise DataError(f"{path}, row {unplaced[0]}: this word has no trial number. Fill it in.")
+    table = _with_ids(table.assign(trial_type=phase), path, reading)
+    table = _with_list_numbers(table, path, reading)
 
-    table = table.assign(trial_type=phase, list=trial)
-    if clock := next((name for name in MILLISECONDS if name in table), None):
+    is_word = phase.notna()
+    if len(unplaced := row_names[is_word & table["list"].isna()]):
+        raise DataError(f"{path}, row {unplaced[0]}: this word has no trial number. Fill it in.")
+    practice = is_word & (table["list"] <= 0)
+    left_out.update(["of practice lists"] * int(practice.sum()))
+
+    table = _with_times(table, kind)
+    table = table[(is_word & ~practice)[table.index]]
+    item = map_distinct(table["item"], text)
+    unnamed = np.where(table["trial_type"] == "recall", UNIDENTIFIED, "")
+    table["item"] = item.where(item != "n/a", unnamed)
+    return table.set_axis(row_names[table.index])
+
+
+def _with_ids(table: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame:
+    """The table with the subject, session and run of the file's name where its cells have none."""
+    table = table.assign(**{FAULT: ""})
+    for key, entity in ENTITIES.items():
+        label = _entity(path.name, entity)
+        if key not in table and not label:
+            continue
+        cells = table[key] if key in table else pd.Series("", index=table.index)
+        cells = map_distinct(cells, label_key)
+        unstated = map_distinct(cells, lambda cell: cell.lower() in NO_VALUE, bool)
+        stated = cells[~unstated & table["trial_type"].notna()].unique()
+        table[key] = cells.mask(unstated, stated[0] if label and len(stated) else label)
+        table[UNSTATED[key]] = not len(stated)
+        # A user who names the column has chosen it over the file's name.
+        if key == "run" or key in reading.columns:
+            continue
+        if others := [each for each in stated if _contradicts(each, label)]:
+            table[FAULT] = (
+                f"the name of {path.name} says {entity}-{label}, and its column says {key} "
+                f"{others[0]}. Correct one of them, or use the column with {how(f'{key}={key}')}."
+            )
+    return table
+
+
+def _contradicts(stated: str, label: str) -> bool:
+    """Whether an id is not the one in a file's name. `63` and `LTP063` may be the same."""
+    in_cell = {int(digits) for digits in re.findall(r"\d{1,18}", stated)}
+    in_name = {int(digits) for digits in re.findall(r"\d{1,18}", label)}
+    if in_cell and in_name:
+        return in_cell.isdisjoint(in_name)
+    if in_cell or in_name:
+        return False
+    return word_key(label) not in re.sub(r"[\W_]", "", word_key(stated))
+
+
+def _with_list_numbers(table: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame:
+    """The table with the numbers of its word lists in `list`."""
+    if "list" not in table:
+        table = table.rename(columns={"trial": "list"})
+    elif "trial" in table and reading.list is None and _trial_counts_lists(table, path):
+        table = table.drop(columns="list").rename(columns={"trial": "list"})
+    return table.assign(list=numbers(table["list"]))
+
+
+def _trial_counts_lists(table: pd.DataFrame, path: Path) -> bool:
+    """Whether it is `trial` that numbers the word lists, in a file that has `list` too.
+
+    In some data sets `list` counts blocks of arithmetic, and in others `trial` counts words.
+    """
+    words = table[table["trial_type"].notna()]
+    trial, listed = numbers(words["trial"]), numbers(words["list"])
+    trials, lists = int((trial > 0).sum()), int((listed > 0).sum())
+    if not trials or not lists:
+        return bool(trials)
+    by_trial = bids_lists.study_comes_before_recall(words.assign(list=trial))
+    by_list = bids_lists.study_comes_before_recall(words.assign(list=listed))
+    if by_trial != by_list:
+        return by_trial
+    if np.array_equal(pd.factorize(trial)[0], pd.factorize(listed)[0]):
+        return True
+    raise DataError(
+        f"{path}: the columns trial and list divide the words into different lists. Say which "
+        f"is right with {how('list=trial')} or list=list."
+    )
+
+
+def _with_times(table: pd.DataFrame, kind: pd.Series) -> pd.DataFrame:
+    """The rows in the order in which they happened, with the times of recalls as `rt_ms`."""
+    lists = bids_lists.list_codes(table)
+    is_start = kind == "sess_start"
+    if (kind == "rec_start").any():
+        table[TESTED] = (kind == "rec_start").groupby(lists).transform("any")
+    clock = next((name for name in MILLISECONDS if name in table), None)
+    if clock is not None:
         time = numbers(table[clock]) * MILLISECONDS[clock]
         # Final free recall starts later, under the last list's number.
-        start = time.where(kind == "rec_start").groupby(trial).transform("first")
-        table["rt_ms"] = (time - start).where(phase == "recall")
-        if time[phase.notna()].notna().all():
+        start = time.where(kind == "rec_start").groupby(lists).transform("first")
+        table["rt_ms"] = (time - start).where(table["trial_type"] == "recall")
+        # A program that is started again may set its clock back, and then the rows are in order.
+        out_of_order = (time.dropna().diff() < 0) & ~is_start
+        if out_of_order.any() and time[table["trial_type"].notna()].notna().all():
             table = table.loc[time.sort_values(kind="stable").index]
-    table = table[(phase.notna() & ~practice).reindex(table.index)]
-    return table.assign(position=table.groupby(["list", "trial_type"]).cumcount() + 1)
+    sessions = bids_lists.list_codes(table.drop(columns="list"))
+    table[STARTS] = is_start[table.index].groupby(sessions).cumsum()
+    return table
 
 
-def _entity(name: str, key: str) -> str | None:
+def _without_vocalisations(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """The table without the recall rows whose word is a mark for a sound, and was never studied."""
+    word = map_distinct(table["item"], word_key)
+    is_recall = (table["trial_type"] == "recall").to_numpy()
+    marks = VOCALISATIONS.difference(word[~is_recall].unique())
+    sounds = is_recall & word.isin(marks).to_numpy()
+    if sounds.any():
+        reading.notes.append(
+            f"Left out {counted(int(sounds.sum()), 'vocalisation')} from the recalled words: "
+            f"{abridge(table['item'][sounds].unique())}."
+        )
+    return table[~sounds]
+
+
+def _entity(name: str, key: str) -> str:
+    """A label in a file's name, such as `2` for `ses`. It is empty if the name has none."""
     found = re.search(rf"(?:^|_){key}-([^_.]+)", name)
-    return found and found[1]
+    return found[1] if found else ""

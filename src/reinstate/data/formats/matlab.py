@@ -1,6 +1,7 @@
 """The labs' MATLAB struct, with a row a list in each field."""
 
 import dataclasses
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from reinstate.data.cells import numbers
 from reinstate.data.files import unreadable_as
-from reinstate.data.formats.matrices import Matrices, anonymous_words, labels_of
+from reinstate.data.formats.codes import study_words
+from reinstate.data.formats.matrices import Matrices, anonymous_words, response_names
 from reinstate.data.long_table import MAX_LIST_LENGTH
 from reinstate.data.options import Reading, how
 from reinstate.errors import DataError, abridge
@@ -35,7 +37,7 @@ def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
     lengths = [fields.pop(name) for name in LENGTH_FIELDS if name in fields]
     kind = "items" if "pres_items" in fields else "itemnos"
     if f"pres_{kind}" in fields:
-        words = labels_of(fields.pop(f"pres_{kind}"), reading)
+        words = study_words(fields.pop(f"pres_{kind}"), source, reading)
     else:
         words = _anonymous(lengths, count, source)
     named, by_position = fields.pop(f"rec_{kind}", None), "recalls" in fields
@@ -43,9 +45,6 @@ def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
         raise DataError(f"{source}: the struct has neither recalls nor rec_{kind}. Add one.")
 
     study = Matrices(source, words, recalls, by_position)
-    if study.by_position and named is not None and named.shape == study.recalls.shape:
-        codes = dataclasses.replace(reading, padding=frozenset(["0", "-1", "-2", *reading.padding]))
-        study.named = labels_of(named, codes)
     if "times" in fields:
         fields["rt_ms"] = fields.pop("times")
     for name, shape, target in (
@@ -55,6 +54,12 @@ def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
         if name in fields and fields[name].shape == shape:
             target["item_id"] = fields.pop(name)
     study.adopt(fields, reading)
+    if by_position and named is not None and not study.name_responses(named, reading):
+        if named.shape == study.recalls.shape:
+            # The errors can still be named, and the responses that disagree are noted.
+            study.named = response_names(named, reading)
+        else:
+            reading.notes.append(f"Left out rec_{kind}, which does not line up with recalls.")
     keys = pd.DataFrame(
         {k: study.lists[k] for k in ("subject", "session", "trial") if k in study.lists}
     )
@@ -65,13 +70,9 @@ def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
 
 def _struct(path: Path, reading: Reading) -> dict[str, Any]:
     """Its fields, with those of inner structs such as `pres.task` under names like `pres_task`."""
-    from pymatreader import read_mat
-
-    with unreadable_as(path, "a MATLAB file"):
-        variables = read_mat(path)
     structs = {
         name: value
-        for name, value in variables.items()
+        for name, value in _variables(path).items()
         if isinstance(value, dict) and any(field in value for field in RECALL_FIELDS)
     }
     if not structs:
@@ -89,6 +90,36 @@ def _struct(path: Path, reading: Reading) -> dict[str, Any]:
         for key, value in struct.items()
     }
     return inner | {name: value for name, value in outer.items() if not isinstance(value, dict)}
+
+
+def _variables(path: Path) -> dict[str, Any]:
+    """A file's variables, with a cell array of rows and columns as a list of rows."""
+    import h5py
+    from pymatreader import read_mat
+
+    with unreadable_as(path, "a MATLAB file"), warnings.catch_warnings():
+        # It warns of each empty cell in a v7.3 file, which it reads correctly.
+        warnings.filterwarnings("ignore", "Complex objects", UserWarning)
+        variables = read_mat(path)
+        if h5py.is_hdf5(path):
+            with h5py.File(path) as file:
+                _restore_rows(variables, file)
+    return variables
+
+
+def _restore_rows(values: dict[str, Any], group: Any) -> None:
+    """Give the cell arrays of a v7.3 file their rows: pymatreader lists them column by column."""
+    import h5py
+
+    for name, value in values.items():
+        stored = group[name]
+        if isinstance(stored, h5py.Group):
+            if isinstance(value, dict):
+                _restore_rows(value, stored)
+        elif stored.dtype == object and stored.ndim == 2 and min(stored.shape) > 1:
+            # HDF5 has MATLAB's axes in reverse.
+            rows = stored.shape[1]
+            values[name] = [value[row::rows] for row in range(rows)]
 
 
 def _field(value: Any, count: int) -> np.ndarray:

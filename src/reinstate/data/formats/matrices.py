@@ -1,6 +1,6 @@
 """Matrices with a row a list: what MATLAB, HDF5, arrays and plain text have in common."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,23 +9,21 @@ import pandas as pd
 
 from reinstate.data.cells import label_key, map_distinct
 from reinstate.data.dataset import UNIDENTIFIED, counted
+from reinstate.data.formats.codes import (
+    BLANK,
+    Codes,
+    cellwise,
+    classify,
+    intrusions_option,
+    padding_codes,
+    refuse_scores,
+)
 from reinstate.data.long_table import COLUMNS, require_few_rows
 from reinstate.data.options import Reading, code_key, how
 from reinstate.errors import DataError, abridge
 
 Fields = Mapping[str, np.ndarray]
-
-
-def cellwise(matrix: np.ndarray, function: Callable[[Any], Any]) -> np.ndarray:
-    """A function of each cell, worked out once for each distinct one."""
-    cells = map_distinct(pd.Series(matrix.ravel(), dtype=matrix.dtype), function)
-    return cells.to_numpy().reshape(matrix.shape).copy()
-
-
-def is_padding(matrix: np.ndarray, reading: Reading) -> np.ndarray:
-    """Blank and NaN cells, and those with a padding code: 0, unless others are stated."""
-    codes = {"", "nan", *(reading.padding or ["0"])}
-    return cellwise(matrix, lambda cell: code_key(cell) in codes).astype(bool)
+MOST_CODES_OFFERED = 10
 
 
 def anonymous_words(lengths: np.ndarray) -> np.ndarray:
@@ -42,6 +40,7 @@ class Matrices:
         words: (lists, length) text, blank past a list's end.
         recalls: (lists, outputs) codes.
         named: if known beside codes that are positions, the word of each response.
+        unscored: the responses that `named` has, and that `recalls` has as padding.
         lists, study, recall: more columns, shaped like one of the three.
     """
 
@@ -50,6 +49,7 @@ class Matrices:
     recalls: np.ndarray
     by_position: bool
     named: np.ndarray | None = None
+    unscored: np.ndarray | None = None
     lists: dict[str, np.ndarray] = field(default_factory=dict)
     study: dict[str, np.ndarray] = field(default_factory=dict)
     recall: dict[str, np.ndarray] = field(default_factory=dict)
@@ -73,6 +73,32 @@ class Matrices:
                 f"Left out fields that do not line up with the lists: {abridge(left_out, 15)}."
             )
 
+    def name_responses(self, names: np.ndarray, reading: Reading) -> bool:
+        """Take each response's word or id from a matrix, if it lines up with `recalls`.
+
+        It does if it has the word of every recalled position, at the same output position.
+        Anything else in it is then an error. Returns whether it lined up.
+        """
+        if names.ndim != 2 or not len(names) == len(self.recalls) == len(self.words):
+            return False
+        named = response_names(names, reading)
+        used = np.flatnonzero((named != "").any(axis=0))
+        width = max(self.recalls.shape[1], used.max(initial=-1) + 1)
+        named, recalls = _widened(named[:, :width], width), _widened(self.recalls, width)
+
+        codes = Codes(recalls)
+        position = codes.apply(_position)
+        row, output = np.nonzero((position >= 1) & (position <= self.words.shape[1]))
+        recalled = cellwise(self.words[row, position[row, output] - 1], code_key)
+        # Where ids count from 0, that word's id looks like padding in `names`.
+        differs = (recalled != cellwise(named[row, output], code_key)) & (recalled != "0")
+        if differs.any():
+            return False
+        self.recalls, self.named = recalls, named
+        self.unscored = codes.are({"0", *padding_codes(reading)}) & (named != "")
+        self.recall = {name: _widened(values, width) for name, values in self.recall.items()}
+        return True
+
     def long_table(self, reading: Reading) -> pd.DataFrame:
         """Its index holds the matrices' row numbers."""
         if len(self.recalls) != len(self.words):
@@ -84,8 +110,9 @@ class Matrices:
         lists = pd.DataFrame(self.lists, index=np.arange(len(self.words)) + 1)
         lists["subject"] = lists.get("subject", 1)
         if "list" not in lists:
-            owners = [key for key in ("subject", "session") if key in lists]
-            lists["list"] = lists.groupby(owners, dropna=False).cumcount() + 1
+            keys = [key for key in ("subject", "session") if key in lists]
+            owners = [map_distinct(lists[key], label_key) for key in keys]
+            lists["list"] = lists.groupby(owners).cumcount() + 1
         parts = []
         for phase, items, more in (
             ("study", self.words, self.study),
@@ -104,48 +131,53 @@ class Matrices:
 
     def _responses(self, reading: Reading) -> np.ndarray:
         """The word of each response, and blanks for padding."""
-        codes = cellwise(self.recalls, code_key)
-        padding = is_padding(self.recalls, reading)
-        intrusion, repeat = (
-            pd.Series(codes.ravel()).isin(given).to_numpy().reshape(codes.shape) & ~padding
-            for given in (reading.intrusions or ["-1"], reading.repeats)
-        )
-        if len(gaps := np.flatnonzero((padding[:, :-1] & ~padding[:, 1:]).any(axis=1))):
-            reading.notes.append(
-                f"Padding before a response was skipped in rows {abridge(gaps + 1)}."
-            )
-        plain = ~(padding | intrusion | repeat)
+        codes, lengths = Codes(self.recalls), (self.words != "").sum(axis=1, keepdims=True)
+        refuse_scores(codes, int(lengths.min()), self.source)
+        unscored = np.zeros(self.recalls.shape, bool) if self.unscored is None else self.unscored
+        kinds = classify(codes, unscored, self.by_position, self.source, reading)
+        errors = kinds.intrusion | kinds.repeat
+        plain = ~(kinds.padding | errors)
         if self.by_position:
-            position = cellwise(codes, lambda code: int(code) if code.isdecimal() else 0)
-            lengths = (self.words != "").sum(axis=1, keepdims=True)
-            self._refuse(plain & ((position < 1) | (position > lengths)), "no position in its list")
-            items = np.take_along_axis(self.words, (position * plain).astype(int) - 1, axis=1)
+            position = codes.apply(_position)
+            outside = (position < 1) | (position > lengths)
+            self._refuse(plain & outside, "no position in its list", reading)
+            items = np.take_along_axis(self.words, position * plain - 1, axis=1)
         else:
-            negative = cellwise(codes, lambda code: code[:1] == "-" and code[1:].isdecimal())
-            self._refuse(plain & negative.astype(bool), "no word's id")
+            negative = codes.apply(lambda code: code[:1] == "-" and code[1:].isdecimal())
+            self._refuse(plain & negative, "no word's id", reading)
             items = cellwise(self.recalls, label_key)
-        items[padding], items[intrusion | repeat] = "", UNIDENTIFIED
+        items[kinds.padding], items[errors] = "", UNIDENTIFIED
         if self.named is not None:
-            self._identify(items, plain, intrusion | repeat, reading)
-        self._place_repeats(items, plain, repeat & (items == UNIDENTIFIED), reading)
+            self._identify(items, plain, errors, kinds.intrusion & ~unscored, reading)
+        self._place_repeats(items, plain, kinds.repeat & (items == UNIDENTIFIED), reading)
         return items
 
     def _identify(
-        self, items: np.ndarray, plain: np.ndarray, errors: np.ndarray, reading: Reading
+        self,
+        items: np.ndarray,
+        plain: np.ndarray,
+        errors: np.ndarray,
+        scored_as_intrusion: np.ndarray,
+        reading: Reading,
     ) -> None:
-        """Name the errors. The scored positions have the last word on what counts as correct."""
+        """Put the errors' words into `items`. The scored positions decide what is correct."""
         assert self.named is not None
-        named, disputed = self.named, plain & (self.named != "")
-        disputed[disputed] = cellwise(named[disputed], code_key) != cellwise(
-            items[disputed], code_key
-        )
-        for row, output in zip(*np.nonzero(errors & (named != "")), strict=True):
-            word = code_key(named[row, output])
-            unrecalled = {*map(code_key, self.words[row])} - {*map(code_key, items[row, :output])}
-            if word in unrecalled:
-                disputed[row, output] = True
-            else:
-                items[row, output] = named[row, output]
+        has_word = (self.named != "") & (self.named != UNIDENTIFIED)
+        named, scored = cellwise(self.named, code_key), cellwise(items, code_key)
+        disputed = plain & has_word & (named != scored)
+
+        row, output = np.nonzero(errors & has_word)
+        word = named[row, output][:, None]
+        earlier = np.arange(items.shape[1]) < output[:, None]
+        was_studied = (cellwise(self.words, code_key)[row] == word).any(axis=1)
+        is_repeat = ((scored[row] == word) & earlier).any(axis=1)
+        # Some labs give repeats the code of intrusions, but not those that score them by position.
+        recalled = pd.DataFrame({"row": np.nonzero(plain)[0], "word": scored[plain]})
+        if recalled.duplicated().any():
+            is_repeat &= ~scored_as_intrusion[row, output]
+        contradicts = was_studied & ~is_repeat
+        disputed[row, output] = contradicts
+        items[row, output] = np.where(contradicts, UNIDENTIFIED, self.named[row, output])
         if disputed.any():
             reading.notes.append(
                 f"For {counted(int(disputed.sum()), 'response')}, the position and the word "
@@ -158,7 +190,8 @@ class Matrices:
     ) -> None:
         if not repeat.any():
             return
-        self._refuse(repeat & (plain.cumsum(axis=1) == 0), "a repeat with no recall before it")
+        too_early = repeat & (plain.cumsum(axis=1) == 0)
+        self._refuse(too_early, "a repeat with no recall before it", reading)
         latest = np.maximum.accumulate(plain * np.arange(items.shape[1]), axis=1)
         items[repeat] = np.take_along_axis(items, latest, axis=1)[repeat]
         reading.notes.append(
@@ -166,18 +199,40 @@ class Matrices:
             "before it. Only a model that scores repeats would notice."
         )
 
-    def _refuse(self, bad: np.ndarray, problem: str) -> None:
-        if bad.any():
-            codes = pd.unique(cellwise(self.recalls[bad], label_key))
-            row = bad.any(axis=1).argmax()
-            others = f" So is {abridge(codes[1:])}." * (len(codes) > 1)
-            raise DataError(
-                f"{self.source}, row {row + 1}, a list of {(self.words[row] != '').sum()}: the "
-                f"code {codes[0]} is {problem}.{others} If it marks an intrusion, say so with "
-                f"{how(f'intrusions={chr(44).join(codes[:5])}')}; padding= and repeats= are alike."
-            )
+    def _refuse(self, bad: np.ndarray, problem: str, reading: Reading) -> None:
+        """Raise for the first bad code, and offer the option that would explain all of them."""
+        if not bad.any():
+            return
+        found = pd.unique(cellwise(self.recalls[bad], label_key)).tolist()
+        row = bad.any(axis=1).argmax()
+        others = f" So is {abridge(found[1:])}." if len(found) > 1 else ""
+        option = intrusions_option(found[:MOST_CODES_OFFERED], Codes(self.recalls), reading)
+        raise DataError(
+            f"{self.source}, row {row + 1}, a list of {(self.words[row] != '').sum()}: the code "
+            f"{found[0]} is {problem}.{others} If it marks an intrusion, say so with "
+            f"{how(option)}; padding= and repeats= are alike."
+        )
 
 
-def labels_of(matrix: np.ndarray, reading: Reading) -> np.ndarray:
-    """Words or their ids as text, with blanks for padding."""
-    return np.where(is_padding(matrix, reading), "", cellwise(matrix, label_key))
+def response_names(matrix: np.ndarray, reading: Reading) -> np.ndarray:
+    """Responses' words or ids as text. Padding is blank, and an error with no word is `?`."""
+    codes = Codes(matrix)
+    names = cellwise(matrix, label_key)
+    names[codes.are({"-1", "-2", *reading.intrusions, *reading.repeats})] = UNIDENTIFIED
+    names[codes.are({BLANK, "0", *reading.padding})] = ""
+    return names
+
+
+def _position(code: str) -> int:
+    """The serial position that a code stands for, or 0 if it is none."""
+    return int(code) if code.isdecimal() and len(code) < 10 else 0
+
+
+def _widened(matrix: np.ndarray, width: int) -> np.ndarray:
+    """The matrix with blank columns added to make up this width."""
+    if matrix.shape[1] == width:
+        return matrix
+    kind = float if matrix.dtype.kind in "iuf" else object
+    wide = np.full((len(matrix), width), np.nan if kind is float else "", dtype=kind)
+    wide[:, : matrix.shape[1]] = matrix
+    return wide

@@ -8,17 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import PLAIN_NUMBER, numbers, text
+from reinstate.data.cells import PLAIN_NUMBER, SCIENTIFIC, is_number, number, numbers, text
 from reinstate.data.dataset import counted
 from reinstate.data.files import read_text
-from reinstate.data.formats.matrices import Matrices, anonymous_words, is_padding, labels_of
+from reinstate.data.formats.codes import (
+    BLANK,
+    SCORES,
+    Codes,
+    is_padding,
+    refuse_scores,
+    study_words,
+    zero_may_be_an_id,
+)
+from reinstate.data.formats.matrices import Matrices, anonymous_words
 from reinstate.data.long_table import MAX_LIST_LENGTH, MAX_RESPONSES, require_few_rows
-from reinstate.data.options import Reading, how
+from reinstate.data.options import Reading, code_key, how
+from reinstate.data.side_files import MOST_TITLE_LINES, NOT_AN_ENTRY, read_list_values
 from reinstate.errors import DataError
 
 DELIMITER = re.compile(r"[,;\t]")
-# As NumPy and MATLAB save numbers in text.
-SCIENTIFIC = re.compile(r"-?\d(\.\d+)?[eE][+-]\d\d", re.ASCII)
+DELIMITER_OR_SPACE = re.compile(r"[,;\s]+")
 
 
 def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
@@ -32,14 +41,17 @@ def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
     if reading.presented is None:
         words = anonymous_words(_lengths(reading, len(codes), source))
     else:
-        words = labels_of(_matrix(reading.presented, "presented", reading), reading)
+        presented = _matrix(reading.presented, "presented", reading)
+        words = study_words(presented, source, reading)
+        _refuse_likely_id_zero(presented, codes, source, reading)
     by_position = reading.presented is None or reading.codes == "positions"
     if reading.presented is not None and reading.codes is None:
+        refuse_scores(Codes(codes), words.shape[1], source)
         _refuse_likely_positions(codes, words, source, reading)
     study = Matrices(source, words, codes, by_position)
     for key, given in (("subject", reading.subjects), ("session", reading.sessions)):
         if given is not None:
-            study.lists[key] = _for_each_list(given, f"{key}s", len(codes))
+            study.lists[key] = _for_each_list(given, f"{key}s", len(codes), reading)
     if reading.subjects is None:
         reading.notes.append("No subjects were given (subjects=), so all lists are of subject 1.")
     return study.long_table(reading)
@@ -64,31 +76,67 @@ def _matrix(given: Any, name: str, reading: Reading) -> np.ndarray:
 
 
 def _lines(path: Path, reading: Reading) -> list[list[str]]:
-    lines = read_text(path).splitlines()
-    split = DELIMITER.split if any(map(DELIMITER.search, map(str.strip, lines))) else str.split
-    rows = [[*map(_cell, split(line))] for line in lines]
+    """The cells of each line that is a list."""
+    numbered = enumerate(read_text(path).splitlines(), 1)
+    lines = {place: line for place, line in numbered if not NOT_AN_ENTRY.fullmatch(line)}
+    if above := _lines_above_numbers(list(lines.values()), reading):
+        lines = dict(list(lines.items())[above:])
+        reading.notes.append(f"Left out the title or header of {path}, above line {min(lines)}.")
+    has_delimiters = any(DELIMITER.search(line.strip()) for line in lines.values())
+    split = DELIMITER.split if has_delimiters else str.split
+    rows = {place: [_cell(cell) for cell in split(line)] for place, line in lines.items()}
     if reading.blank_lines == "lists":
-        return rows
-    while rows and not any(rows[-1]):
-        rows.pop()
-    if reading.blank_lines is None and not all(map(any, rows)):
+        return list(rows.values())
+
+    filled = {place: row for place, row in rows.items() if any(row)}
+    last = max(filled, default=0)
+    blank = [place for place in rows if place < last and place not in filled]
+    if blank and reading.blank_lines is None:
         raise DataError(
-            f"{path}, line {[*map(any, rows)].index(False) + 1} is blank. If such a line is a list "
-            f"with no recall, say {how('blank_lines=lists')}, and otherwise blank_lines=skip."
+            f"{path}, line {blank[0]} is blank. If such a line is a list with no recall, say "
+            f"{how('blank_lines=lists')}, and otherwise blank_lines=skip."
         )
-    return [*filter(any, rows)]
+    return list(filled.values())
+
+
+def _lines_above_numbers(lines: list[str], reading: Reading) -> int:
+    """How many lines of title and header there are, if all the rest are numbers and codes."""
+    codes = {BLANK, *SCORES, *reading.padding, *reading.intrusions, *reading.repeats}
+
+    def cells_of(line: str) -> list[str]:
+        return [cell for cell in map(_cell, DELIMITER_OR_SPACE.split(line)) if cell]
+
+    def is_name(cell: str) -> bool:
+        return not is_number(cell) and code_key(cell) not in codes
+
+    above = 0
+    for count, line in enumerate(lines[:MOST_TITLE_LINES], 1):
+        cells = cells_of(line)
+        if len(set(cells)) > 1 and is_name(cells[0]) and 2 * sum(map(is_name, cells)) >= len(cells):
+            above = count
+        elif cells:
+            break
+    if not above:
+        return 0
+    below = {cell for line in lines[above:] for cell in cells_of(line)}
+    if any(map(is_name, below)) or not any(number(cell) > 0 for cell in below):
+        return 0
+    # Blank lines set a title off. Below a header they may be lists.
+    is_title = " " in DELIMITER.split(lines[above - 1].strip())[0]
+    while is_title and reading.blank_lines is None and not cells_of(lines[above]):
+        above += 1
+    return above
 
 
 def _cell(cell: str) -> str:
-    cell = cell.strip().strip('"')
+    cell = cell.strip().strip('"').replace("\N{MINUS SIGN}", "-")
     return text(float(cell)) if SCIENTIFIC.fullmatch(cell) else cell
 
 
-def _for_each_list(given: Any, name: str, count: int) -> np.ndarray:
+def _for_each_list(given: Any, name: str, count: int, reading: Reading) -> np.ndarray:
+    """A value for each list, from one value, from several, or from a file of them."""
     if isinstance(given, str | os.PathLike) and not PLAIN_NUMBER.fullmatch(str(given)):
-        given = read_text(Path(given).expanduser()).strip().splitlines()
-        in_a_row = count > 1 and len(given) == 1
-        given = [*map(_cell, DELIMITER.sub(" ", given[0]).split() if in_a_row else given)]
+        given = [_cell(value) for value in read_list_values(given, name, count, reading.notes)]
     values = np.asarray(given, dtype=object)
     if values.ndim and values.size != count:
         raise DataError(
@@ -99,10 +147,24 @@ def _for_each_list(given: Any, name: str, count: int) -> np.ndarray:
 
 
 def _lengths(reading: Reading, count: int, source: str) -> np.ndarray:
-    lengths = numbers(pd.Series(_for_each_list(reading.length, "length", count)))
+    lengths = numbers(pd.Series(_for_each_list(reading.length, "length", count, reading)))
     if not (lengths.between(1, MAX_LIST_LENGTH) & (lengths == lengths.round())).all():
         raise DataError(f"{source}: length must be a whole number from 1 to {MAX_LIST_LENGTH}.")
     return lengths.to_numpy(dtype=int)
+
+
+def _refuse_likely_id_zero(
+    presented: np.ndarray, recalls: np.ndarray, source: str, reading: Reading
+) -> None:
+    """Refuse study lists that end in a single 0, if the recalls are not padded with zeros."""
+    zeros = Codes(presented).are(["0"])
+    if reading.padding or zeros.sum(axis=1).max() != 1:
+        return
+    codes = Codes(recalls)
+    recalled_zeros = codes.are(["0"])
+    has_run_of_zeros = (recalled_zeros[:, 1:] & recalled_zeros[:, :-1]).any()
+    if BLANK in codes.present and not has_run_of_zeros:
+        raise zero_may_be_an_id(source, zeros)
 
 
 def _refuse_likely_positions(

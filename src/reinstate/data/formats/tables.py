@@ -1,4 +1,4 @@
-"""Tables with a header: delimited text, Excel and Parquet, under any column names."""
+"""Tables with a header: delimited text, Excel, JSON and Parquet, under any column names."""
 
 import warnings
 from collections.abc import Collection
@@ -9,7 +9,8 @@ import pandas as pd
 from reinstate.data.cells import header_name, map_distinct, numbers_or_text, text, tidy_table
 from reinstate.data.delimited import LINES_ABOVE_HEADER, read_delimited
 from reinstate.data.files import unreadable_as
-from reinstate.data.long_table import COLUMNS, require_few_rows
+from reinstate.data.formats import records
+from reinstate.data.long_table import COLUMNS, require_few_rows, without_ignored
 from reinstate.data.options import Reading, how
 from reinstate.errors import DataError, abridge, suggest
 
@@ -25,9 +26,14 @@ def read_table(path: Path, reading: Reading, also_known: tuple[str, ...] = ()) -
         return renamed(_read_parquet(path), reading, known, str(path))
     if path.suffix.lower() in EXCEL:
         cells = _read_sheet(path, expected, reading)
+    elif records.suffix_of(path) in records.SUFFIXES:
+        cells = records.read_json(path)
     else:
         cells = read_delimited(path, expected)
     table = renamed(cells, reading, known, str(path))
+    if "position" in table:
+        # Text in a row that is ignored must not make a column of numbers into text.
+        table = without_ignored(table, str(path), reading)
     for column in table.columns.difference([*COLUMNS, "item_name"]):
         table[column] = numbers_or_text(table[column])
     return table

@@ -1,12 +1,11 @@
 """The words that random lists are drawn from."""
 
-import os
+import logging
 from collections.abc import Iterable
-from pathlib import Path
 
 from reinstate.data import WordVectors, read
-from reinstate.data.cells import text
-from reinstate.data.files import PathLike, read_text
+from reinstate.data.files import PathLike
+from reinstate.data.pool import read_pool
 from reinstate.data.vectors import RANDOM
 from reinstate.models.seq2seq.model import MOST_INVERSE_WORDS
 
@@ -14,16 +13,19 @@ PEERS_POOL = 1638
 
 WordsLike = Iterable[str] | PathLike | None
 
+log = logging.getLogger("reinstate")
+
 
 def word_pool(words: WordsLike, vectors: WordVectors) -> list[str]:
-    """The words given, or those on the lines of a file.
+    """The words given, or those of a pool file.
 
     By default they are those of a small file of vectors, or else those of the example data.
     """
-    if isinstance(words, str | os.PathLike):
-        words = read_text(Path(words).expanduser()).splitlines()
     if words is not None:
-        return [*filter(None, map(text, words))]
+        pool = read_pool(words)
+        for note in pool.notes:
+            log.warning(note)
+        return list(pool.words.values())
     if vectors.name == RANDOM:
         return [f"word{number}" for number in range(1, PEERS_POOL + 1)]
     if 0 < len(vectors.words) <= MOST_INVERSE_WORDS:

@@ -1,0 +1,309 @@
+"""Word pools: the words of an experiment, and their ids."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from reinstate.data.cells import is_number, label_key, map_distinct, numbers, text, word_key
+from reinstate.data.dataset import UNIDENTIFIED
+from reinstate.data.side_files import Line, has_word, header_words, read_lines, without_title
+from reinstate.errors import DataError
+
+# A first line with one of these words is a header.
+WORD_HEADERS = {
+    *("word", "words", "wordpool", "wordlist", "item", "items", "noun", "nouns"),
+    *("stimulus", "stimuli", "stim", "wort", "wörter", "mot", "mots", "palabra", "woord", "parola"),
+}
+# These head columns of words too, but they are as likely to be words of the pool.
+POSSIBLE_HEADERS = {
+    *("name", "names", "label", "text", "target", "cue", "term", "concept", "string", "token"),
+    *("pool", "list", "value", "vocabulary", "x", "v1", "var1", "column1", "0"),
+}
+ID_HEADERS = {"id", "ids", "no", "nr", "num", "number", "itemno", "itemnos", "wordno", "itemid"}
+# Fewer words than this may share a letter case, or be in alphabetical order, by chance.
+ENOUGH_FOR_A_PATTERN = 6
+
+NUMBER_THEN_WORD = re.compile(r"(\d+)[.):]? (.+)")
+WORD_THEN_NUMBER = re.compile(r"(.+) (\d+)")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A pool's words by their ids, in its own order, and what reading it had to assume."""
+
+    words: dict[str, str]
+    notes: tuple[str, ...] = ()
+
+
+def read_pool(given: Any, used: Collection[str] = ()) -> Pool:
+    """The pool in a file, a DataFrame, a mapping from ids to words, or a sequence of words.
+
+    `used` holds the ids that the data have. They settle what a file leaves open, such as whether
+    its first line is a header. With none, only the words matter, and the ids are not checked.
+    """
+    if isinstance(given, str | os.PathLike):
+        return _from_lines(read_lines(given), str(given), set(used))
+    if isinstance(given, pd.DataFrame):
+        rows = [given.columns.tolist(), *given.to_numpy(dtype=object).tolist()]
+        lines = [Line(number, [text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
+        return _from_columns(lines[0].cells, lines[1:], "the pool", set(used), [])
+    if isinstance(given, Mapping):
+        return Pool(_by_id(given.keys(), map(text, given.values())))
+    if not isinstance(given, Iterable):
+        raise DataError(f"A pool must be a file or a sequence of words, not {given!r:.60}.")
+    return Pool(_in_order([text(word) for word in given]))
+
+
+def name_items(table: pd.DataFrame, pool: Any, source: str, notes: list[str]) -> pd.DataFrame:
+    """The table with the pool's words for items that are ids, and those ids in `item_id`.
+
+    What is no id, such as an intrusion that was typed out, stays as it is.
+    """
+    ids = map_distinct(table["item"], _id_key)
+    used = [key for key in ids.unique() if key != UNIDENTIFIED and is_number(key)]
+    found = read_pool(pool, used)
+    notes.extend(found.notes)
+    if unknown := [key for key in used if key not in found.words]:
+        row = table.index[(ids == unknown[0]).to_numpy()][0]
+        raise DataError(
+            f"{source}, row {row}: the pool has {len(found.words):,} words, and none has the id "
+            f"{unknown[0]}. Give the whole pool, with the ids beside the words unless they count "
+            f"from 1, or name that code as an intrusion. {' '.join(found.notes)}".rstrip()
+        )
+    named = table.assign(item=map_distinct(ids, lambda key: found.words.get(key, key)))
+    if used and "item_id" not in table:
+        named["item_id"] = _as_integers_if_whole(numbers(ids))
+    return named
+
+
+def _as_integers_if_whole(ids: pd.Series) -> pd.Series:
+    return ids.astype("int64") if (ids % 1 == 0).all() else ids
+
+
+def _id_key(cell: Any) -> str:
+    """What spellings of one word's id share: 7, "7.0" and "007"."""
+    key = label_key(cell)
+    return key.lstrip("0") or "0" if key.isdecimal() else key
+
+
+def _by_id(ids: Iterable[Any], words: Iterable[str]) -> dict[str, str]:
+    return {_id_key(key): word for key, word in zip(ids, words, strict=True) if word}
+
+
+def _in_order(words: list[str]) -> dict[str, str]:
+    return _by_id(range(1, len(words) + 1), words)
+
+
+def _from_lines(lines: list[Line], source: str, used: set[str]) -> Pool:
+    """The pool in a file's lines."""
+    if len(lines) == 1:
+        if word_key(lines[0].filled[0]) in {"word", "words", "id"}:
+            raise DataError(f"{source} has a header and no words. Add a word a line.")
+        return Pool(_in_order(lines[0].filled))
+    notes = []
+    body = without_title(_split_at_spaces(lines), WORD_HEADERS)
+    if body[0].number > lines[0].number:
+        notes.append(f"Left out the title of {source}, above line {body[0].number}.")
+
+    top, below = body[0], body[1:]
+    if any(len(line.filled) > 1 for line in below):
+        has_header = _heads_columns(top, below)
+    else:
+        has_header = _heads_words(body, source, used, notes)
+    if not has_header:
+        return _from_columns(None, body, source, used, notes)
+    header = ", ".join(top.filled)
+    notes.append(f"{header!r} on line {top.number} of {source} was taken as a header.")
+    return _from_columns(top.cells, below, source, used, notes)
+
+
+def _split_at_spaces(lines: list[Line]) -> list[Line]:
+    """Two columns for a file whose lines are like `12 apple` or `apple 12`. Others stay whole."""
+    if len(lines[0].cells) > 1:
+        return lines
+    for pattern, word in ((NUMBER_THEN_WORD, 2), (WORD_THEN_NUMBER, 1)):
+        top, *below = [pattern.fullmatch(line.cells[0]) for line in lines]
+        pairs = [match for match in below if match]
+        # `word 1`, `word 2`, ... are the words themselves.
+        if len(pairs) == len(below) and len({match[word] for match in pairs}) > 1:
+            first, _, second = lines[0].cells[0].partition(" ")
+            rows = [top.groups() if top else (first, second), *(each.groups() for each in pairs)]
+            return [Line(line.number, list(row)) for line, row in zip(lines, rows, strict=True)]
+    return lines
+
+
+def _heads_columns(top: Line, below: list[Line]) -> bool:
+    """Whether the first of some lines with several columns is their header."""
+    for place, cell in enumerate(top.cells):
+        if all(is_number(line.cells[place]) for line in below) and not is_number(cell):
+            return True
+    has_numbers = any(is_number(cell) for cell in top.cells)
+    return not has_numbers and any(has_word(cell, WORD_HEADERS) for cell in top.cells)
+
+
+def _heads_words(lines: list[Line], source: str, used: set[str], notes: list[str]) -> bool:
+    """Whether the first line of a single column is a header. It is refused if that is unclear."""
+    first, *others = [line.filled[0] for line in lines]
+    if not others:
+        return False
+    parts = set(header_words(first))
+    names = parts & WORD_HEADERS
+    # `word 1` above `word 2` is no header, and `news item` is less likely one than `item_name`.
+    if parts != names and 2 * sum(has_word(word, names) for word in others) >= len(others):
+        names = set()
+    is_named = bool(names) and (" " not in first or parts <= WORD_HEADERS | POSSIBLE_HEADERS)
+    is_possible = word_key(first) in POSSIBLE_HEADERS and not _is_like_others(first, others)
+    may_be_named = bool(names) or is_possible
+    stands_out = _stands_out(first, others)
+    if not (is_named or may_be_named or stands_out):
+        if used == {str(number) for number in range(1, len(lines))}:
+            notes.append(
+                f"The data use every word of {source} but the last. If {first!r} is a header and "
+                "not word 1, change it to 'word'."
+            )
+        return False
+    if str(len(lines)) in used:
+        notes.append(
+            f"{first!r} on line {lines[0].number} of {source} was taken as word 1 and not as a "
+            f"header, since the data use the id {len(lines)}."
+        )
+        return False
+    if is_named or (may_be_named and stands_out):
+        return True
+    raise DataError(
+        f"{source}, line {lines[0].number}: {first!r} may be a header or the pool's first word. "
+        "If it is a header, change it to 'word'. If it is a word, put a line 'word' above it."
+    )
+
+
+def _is_like_others(first: str, others: list[str]) -> bool:
+    """Whether `x` is in a pool of letters, or `0` in a pool of numbers."""
+    if is_number(first):
+        return all(map(is_number, others))
+    return len(first) == 1 and all(len(word) == 1 for word in others)
+
+
+def _stands_out(first: str, others: list[str]) -> bool:
+    """Whether the first line breaks a pattern that all the other lines keep."""
+    if len(others) < ENOUGH_FOR_A_PATTERN:
+        return False
+    for in_case in (str.islower, str.isupper):
+        if all(map(in_case, others)) and not in_case(first):
+            return True
+    keys = [word_key(word) for word in others]
+    return keys == sorted(keys) and word_key(first) > keys[0]
+
+
+def _from_columns(
+    header: list[str] | None, lines: list[Line], source: str, used: set[str], notes: list[str]
+) -> Pool:
+    """The pool in the lines below the header, which is None if there is none."""
+    if not lines:
+        raise DataError(f"{source} has a header and no words. Add a word a line.")
+    columns = [list(cells) for cells in zip(*(line.cells for line in lines), strict=True)]
+    names = header or [""] * len(columns)
+    place = _word_column(names, columns, source)
+    words = columns[place]
+    if not used and not any(has_word(name, ID_HEADERS) for name in names):
+        return Pool(_in_order(words), tuple(notes))
+
+    others = [(names[each], columns[each]) for each in range(len(columns)) if each != place]
+    id_columns = [cells for name, cells in others if _names_ids(name)]
+    by_position = False
+    if not id_columns:
+        id_columns = [cells for _, cells in others if all(map(_is_whole_number, cells))]
+        # Under another name, whole numbers may as well be frequencies or row numbers.
+        by_position = header is not None or not id_columns
+    numberings = [_by_id(ids, words) for ids in id_columns if _are_distinct(ids)]
+    if by_position:
+        numberings.append(_by_position(lines, words, source, used))
+    if not numberings:
+        raise DataError(
+            f"{source}: two words have the same id, or one has none. Give each its own. If that "
+            "column holds no ids, add a header that names it as something else."
+        )
+    return Pool(_only_numbering(numberings, source, used), tuple(notes))
+
+
+def _names_ids(name: str) -> bool:
+    """Whether a column's name is like `id` or `item_number`, and not like `category_id`."""
+    words = set(header_words(name))
+    return name == "#" or bool(words & ID_HEADERS and words <= ID_HEADERS | WORD_HEADERS)
+
+
+def _is_whole_number(cell: str) -> bool:
+    return label_key(cell).isdecimal()
+
+
+def _are_distinct(ids: list[str]) -> bool:
+    return all(ids) and len({_id_key(cell) for cell in ids}) == len(ids)
+
+
+def _word_column(names: list[str], columns: list[list[str]], source: str) -> int:
+    """Which column holds the words. Each test is used only if several columns are still left."""
+    places = list(range(len(columns)))
+    tests = (
+        lambda place: not _names_ids(names[place]),
+        lambda place: any(columns[place]) or word_key(names[place]) == "word",
+        lambda place: not all(map(is_number, columns[place])),
+        lambda place: set(header_words(names[place])) <= WORD_HEADERS and bool(names[place]),
+        lambda place: word_key(names[place]) == "word",
+        # A category comes again and again, and a word once.
+        lambda place: _are_distinct(columns[place]),
+    )
+    for test in tests:
+        places = [place for place in places if test(place)] or places
+    words = [cell for cell in columns[places[0]] if cell]
+    # Numbers are the words only if they stand alone, or the header says so.
+    may_be_numbers = len(columns) == 1 or has_word(names[places[0]], WORD_HEADERS)
+    if len(places) != 1 or not words or (all(map(is_number, words)) and not may_be_numbers):
+        raise DataError(
+            f"{source}: it is unclear which column holds the words. Add a header that names it "
+            "'word'. If the file has one column, put quotes around words that contain a comma."
+        )
+    return places[0]
+
+
+def _by_position(
+    lines: list[Line], words: list[str], source: str, used: set[str]
+) -> dict[str, str]:
+    """The words numbered from 1. A blank line among them is refused, unless its role is clear."""
+    places = [line.number - lines[0].number + 1 for line in lines]
+    if not used or places[-1] == len(lines):
+        return _in_order(words)
+    is_double_spaced = places == list(range(1, 2 * len(lines), 2))
+    if is_double_spaced:
+        return _in_order(words)
+    by_line = _by_id(places, words)
+    in_order = _in_order(words)
+    if used <= by_line.keys() and not used <= in_order.keys():
+        return by_line
+    # If the last word is in use, then no title has been counted among the words.
+    if not used <= by_line.keys() and str(len(words)) in used:
+        return in_order
+    gap = next(count for count, place in enumerate(places, 1) if place != count)
+    raise DataError(
+        f"{source}, line {lines[0].number + gap - 1} is blank, and may or may not use up an id. "
+        "Remove it and any title, or give each word's id beside it."
+    )
+
+
+def _only_numbering(
+    numberings: list[dict[str, str]], source: str, used: set[str]
+) -> dict[str, str]:
+    """The numbering that has all the ids in use. It is refused if several do, and they differ."""
+    complete = [words for words in numberings if used <= words.keys()]
+    if not complete:
+        return numberings[0]
+    for key in sorted(used):
+        meanings = sorted({words[key] for words in complete})
+        if len(meanings) > 1:
+            raise DataError(
+                f"{source}: the id {key} may be {meanings[0]!r} or {meanings[1]!r}. Give the "
+                "column of ids the header 'id', or keep only the words if they count from 1."
+            )
+    return complete[0]
