@@ -63,6 +63,14 @@ def label_key(cell: Any) -> str:
     return plain[1] if plain else text(cell)
 
 
+def number_key(cell: Any) -> str:
+    """As `label_key`, for ids whose leading zeros mean nothing: word 007 is word 7."""
+    key = label_key(cell)
+    if key.isdecimal():
+        return key.lstrip("0") or "0"
+    return key
+
+
 def labels(column: pd.Series) -> pd.Series:
     """Ids, as integers if all of them are plain integers and as text otherwise."""
     plain = all(PLAIN_INTEGER.fullmatch(label_key(cell)) for cell in column.unique().tolist())
@@ -116,7 +124,7 @@ def numbers_or_text(column: pd.Series) -> pd.Series:
     """Cells from a file: numbers if every filled cell is plainly one, and text otherwise."""
     distinct = {cell.strip() for cell in column.unique().tolist()}
     if all(map(PLAIN_INTEGER.fullmatch, distinct)):
-        return labels(column)
+        return map_distinct(column, lambda cell: int(cell.partition(".")[0]), "int64")
     if all(PLAIN_NUMBER.fullmatch(x) or DECIMAL_COMMA.fullmatch(x) for x in distinct - NO_NUMBER):
         return numbers(column)
     return map_distinct(column, lambda cell: cell.strip() or None, "str")
@@ -131,8 +139,9 @@ def tidy_table(table: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.D
     if twice := [name for name in names if names.count(name) > 1]:
         raise DataError(f"{source}: two columns are named {twice[0]!r}. Rename or remove one.")
     table = table.set_axis(names, axis=1)
-    for name in names:
-        table[name] = flatten(table[name])
+    for name, column in table.items():
+        if (flat := flatten(column)) is not column:
+            table[name] = flat
     blank = np.arange(len(table))
     for _, column in table.items():
         blank = blank[map_distinct(column.iloc[blank], lambda cell: not text(cell), bool)]

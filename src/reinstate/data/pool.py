@@ -8,24 +8,25 @@ from typing import Any
 
 import pandas as pd
 
-from reinstate.data.cells import is_number, label_key, map_distinct, numbers, text, word_key
+from reinstate.data.cells import (
+    is_number,
+    label_key,
+    map_distinct,
+    number_key,
+    numbers,
+    text,
+    word_key,
+)
 from reinstate.data.dataset import UNIDENTIFIED
+from reinstate.data.pool_headers import (
+    ID_HEADERS,
+    WORD_HEADERS,
+    heads_columns,
+    heads_words,
+    names_ids,
+)
 from reinstate.data.side_files import Line, has_word, header_words, read_lines, without_title
 from reinstate.errors import DataError
-
-# A first line with one of these words is a header.
-WORD_HEADERS = {
-    *("word", "words", "wordpool", "wordlist", "item", "items", "noun", "nouns"),
-    *("stimulus", "stimuli", "stim", "wort", "wörter", "mot", "mots", "palabra", "woord", "parola"),
-}
-# These head columns of words too, but they are as likely to be words of the pool.
-POSSIBLE_HEADERS = {
-    *("name", "names", "label", "text", "target", "cue", "term", "concept", "string", "token"),
-    *("pool", "list", "value", "vocabulary", "x", "v1", "var1", "column1", "0"),
-}
-ID_HEADERS = {"id", "ids", "no", "nr", "num", "number", "itemno", "itemnos", "wordno", "itemid"}
-# Fewer words than this may share a letter case, or be in alphabetical order, by chance.
-ENOUGH_FOR_A_PATTERN = 6
 
 NUMBER_THEN_WORD = re.compile(r"(\d+)[.):]? (.+)")
 WORD_THEN_NUMBER = re.compile(r"(.+) (\d+)")
@@ -63,7 +64,7 @@ def name_items(table: pd.DataFrame, pool: Any, source: str, notes: list[str]) ->
 
     What is no id, such as an intrusion that was typed out, stays as it is.
     """
-    ids = map_distinct(table["item"], _id_key)
+    ids = map_distinct(table["item"], number_key)
     used = [key for key in ids.unique() if key != UNIDENTIFIED and is_number(key)]
     found = read_pool(pool, used)
     notes.extend(found.notes)
@@ -84,14 +85,8 @@ def _as_integers_if_whole(ids: pd.Series) -> pd.Series:
     return ids.astype("int64") if (ids % 1 == 0).all() else ids
 
 
-def _id_key(cell: Any) -> str:
-    """What spellings of one word's id share: 7, "7.0" and "007"."""
-    key = label_key(cell)
-    return key.lstrip("0") or "0" if key.isdecimal() else key
-
-
 def _by_id(ids: Iterable[Any], words: Iterable[str]) -> dict[str, str]:
-    return {_id_key(key): word for key, word in zip(ids, words, strict=True) if word}
+    return {number_key(key): word for key, word in zip(ids, words, strict=True) if word}
 
 
 def _in_order(words: list[str]) -> dict[str, str]:
@@ -111,9 +106,9 @@ def _from_lines(lines: list[Line], source: str, used: set[str]) -> Pool:
 
     top, below = body[0], body[1:]
     if any(len(line.filled) > 1 for line in below):
-        has_header = _heads_columns(top, below)
+        has_header = heads_columns(top, below)
     else:
-        has_header = _heads_words(body, source, used, notes)
+        has_header = heads_words(body, source, used, notes)
     if not has_header:
         return _from_columns(None, body, source, used, notes)
     header = ", ".join(top.filled)
@@ -136,68 +131,6 @@ def _split_at_spaces(lines: list[Line]) -> list[Line]:
     return lines
 
 
-def _heads_columns(top: Line, below: list[Line]) -> bool:
-    """Whether the first of some lines with several columns is their header."""
-    for place, cell in enumerate(top.cells):
-        if all(is_number(line.cells[place]) for line in below) and not is_number(cell):
-            return True
-    has_numbers = any(is_number(cell) for cell in top.cells)
-    return not has_numbers and any(has_word(cell, WORD_HEADERS) for cell in top.cells)
-
-
-def _heads_words(lines: list[Line], source: str, used: set[str], notes: list[str]) -> bool:
-    """Whether the first line of a single column is a header. It is refused if that is unclear."""
-    first, *others = [line.filled[0] for line in lines]
-    if not others:
-        return False
-    parts = set(header_words(first))
-    names = parts & WORD_HEADERS
-    # `word 1` above `word 2` is no header, and `news item` is less likely one than `item_name`.
-    if parts != names and 2 * sum(has_word(word, names) for word in others) >= len(others):
-        names = set()
-    is_named = bool(names) and (" " not in first or parts <= WORD_HEADERS | POSSIBLE_HEADERS)
-    is_possible = word_key(first) in POSSIBLE_HEADERS and not _is_like_others(first, others)
-    may_be_named = bool(names) or is_possible
-    stands_out = _stands_out(first, others)
-    if not (is_named or may_be_named or stands_out):
-        if used == {str(number) for number in range(1, len(lines))}:
-            notes.append(
-                f"The data use every word of {source} but the last. If {first!r} is a header and "
-                "not word 1, change it to 'word'."
-            )
-        return False
-    if str(len(lines)) in used:
-        notes.append(
-            f"{first!r} on line {lines[0].number} of {source} was taken as word 1 and not as a "
-            f"header, since the data use the id {len(lines)}."
-        )
-        return False
-    if is_named or (may_be_named and stands_out):
-        return True
-    raise DataError(
-        f"{source}, line {lines[0].number}: {first!r} may be a header or the pool's first word. "
-        "If it is a header, change it to 'word'. If it is a word, put a line 'word' above it."
-    )
-
-
-def _is_like_others(first: str, others: list[str]) -> bool:
-    """Whether `x` is in a pool of letters, or `0` in a pool of numbers."""
-    if is_number(first):
-        return all(map(is_number, others))
-    return len(first) == 1 and all(len(word) == 1 for word in others)
-
-
-def _stands_out(first: str, others: list[str]) -> bool:
-    """Whether the first line breaks a pattern that all the other lines keep."""
-    if len(others) < ENOUGH_FOR_A_PATTERN:
-        return False
-    for in_case in (str.islower, str.isupper):
-        if all(map(in_case, others)) and not in_case(first):
-            return True
-    keys = [word_key(word) for word in others]
-    return keys == sorted(keys) and word_key(first) > keys[0]
-
-
 def _from_columns(
     header: list[str] | None, lines: list[Line], source: str, used: set[str], notes: list[str]
 ) -> Pool:
@@ -212,7 +145,7 @@ def _from_columns(
         return Pool(_in_order(words), tuple(notes))
 
     others = [(names[each], columns[each]) for each in range(len(columns)) if each != place]
-    id_columns = [cells for name, cells in others if _names_ids(name)]
+    id_columns = [cells for name, cells in others if names_ids(name)]
     by_position = False
     if not id_columns:
         id_columns = [cells for _, cells in others if all(map(_is_whole_number, cells))]
@@ -229,25 +162,19 @@ def _from_columns(
     return Pool(_only_numbering(numberings, source, used), tuple(notes))
 
 
-def _names_ids(name: str) -> bool:
-    """Whether a column's name is like `id` or `item_number`, and not like `category_id`."""
-    words = set(header_words(name))
-    return name == "#" or bool(words & ID_HEADERS and words <= ID_HEADERS | WORD_HEADERS)
-
-
 def _is_whole_number(cell: str) -> bool:
     return label_key(cell).isdecimal()
 
 
 def _are_distinct(ids: list[str]) -> bool:
-    return all(ids) and len({_id_key(cell) for cell in ids}) == len(ids)
+    return all(ids) and len({number_key(cell) for cell in ids}) == len(ids)
 
 
 def _word_column(names: list[str], columns: list[list[str]], source: str) -> int:
     """Which column holds the words. Each test is used only if several columns are still left."""
     places = list(range(len(columns)))
     tests = (
-        lambda place: not _names_ids(names[place]),
+        lambda place: not names_ids(names[place]),
         lambda place: any(columns[place]) or word_key(names[place]) == "word",
         lambda place: not all(map(is_number, columns[place])),
         lambda place: set(header_words(names[place])) <= WORD_HEADERS and bool(names[place]),

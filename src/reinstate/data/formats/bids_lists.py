@@ -3,7 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import PLAIN_INTEGER, label_key, labels, map_distinct, numbers, word_key
+from reinstate.data.cells import (
+    PLAIN_INTEGER,
+    label_key,
+    labels,
+    map_distinct,
+    number_key,
+    numbers,
+    word_key,
+)
 from reinstate.data.dataset import describe_list
 from reinstate.data.long_table import without_faulty
 from reinstate.data.options import Reading
@@ -58,16 +66,12 @@ def _with_ids_spelt_alike(words: pd.DataFrame) -> pd.DataFrame:
         unstated = table[UNSTATED[key]].ne(False).to_numpy()
         stated = ids[~unstated].unique()
         if key == "run" or (len(stated) and all(map(PLAIN_INTEGER.fullmatch, stated))):
-            ids = map_distinct(ids, _without_leading_zeros)
+            ids = map_distinct(ids, number_key)
         if (ids == "").all():
             del table[key]
         else:
             table[key] = labels(ids).array
     return table
-
-
-def _without_leading_zeros(label: str) -> str:
-    return label.lstrip("0") or "0" if label.isdecimal() else label
 
 
 def _without_faults(
@@ -120,14 +124,11 @@ def _interruptions(table: pd.DataFrame) -> np.ndarray:
     for number, words in events["item"][in_long_list].groupby(lists[in_long_list]):
         restarted[number] |= _starts_twice([word_key(word) for word in words], usual)
 
-    cut_short = (lengths < usual) & is_study.groupby(lists).all()
-    if TESTED in events:
-        cut_short &= events[TESTED].eq(False).groupby(lists).all()
-    else:
-        cut_short &= False
-
     faults = np.full(len(lengths), "", dtype=object)
-    faults[cut_short] = "this list was broken off before its recall period. Remove its rows."
+    if TESTED in events:
+        never_tested = (is_study & events[TESTED].eq(False)).groupby(lists).all()
+        cut_short = never_tested & (lengths < usual)
+        faults[cut_short] = "this list was broken off before its recall period. Remove its rows."
     faults[restarted] = "this list was restarted, so its rows mix two attempts. Remove them."
     return faults[lists]
 

@@ -1,0 +1,87 @@
+"""Telling the header of a word pool from its first word."""
+
+from reinstate.data.cells import is_number, word_key
+from reinstate.data.side_files import Line, has_word, header_words
+from reinstate.errors import DataError
+
+# A first line with one of these words is a header.
+WORD_HEADERS = {
+    *("word", "words", "wordpool", "wordlist", "item", "items", "noun", "nouns"),
+    *("stimulus", "stimuli", "stim", "wort", "wörter", "mot", "mots", "palabra", "woord", "parola"),
+}
+# These head columns of words too, but they are as likely to be words of the pool.
+POSSIBLE_HEADERS = {
+    *("name", "names", "label", "text", "target", "cue", "term", "concept", "string", "token"),
+    *("pool", "list", "value", "vocabulary", "x", "v1", "var1", "column1", "0"),
+}
+ID_HEADERS = {"id", "ids", "no", "nr", "num", "number", "itemno", "itemnos", "wordno", "itemid"}
+# Fewer words than this may share a letter case, or be in alphabetical order, by chance.
+ENOUGH_FOR_A_PATTERN = 6
+
+
+def names_ids(name: str) -> bool:
+    """Whether a column's name is like `id` or `item_number`, and not like `category_id`."""
+    words = set(header_words(name))
+    return name == "#" or bool(words & ID_HEADERS and words <= ID_HEADERS | WORD_HEADERS)
+
+
+def heads_columns(top: Line, below: list[Line]) -> bool:
+    """Whether the first of some lines with several columns is their header."""
+    for place, cell in enumerate(top.cells):
+        if all(is_number(line.cells[place]) for line in below) and not is_number(cell):
+            return True
+    has_numbers = any(is_number(cell) for cell in top.cells)
+    return not has_numbers and any(has_word(cell, WORD_HEADERS) for cell in top.cells)
+
+
+def heads_words(lines: list[Line], source: str, used: set[str], notes: list[str]) -> bool:
+    """Whether the first line of a single column is a header. It is refused if that is unclear."""
+    first, *others = [line.filled[0] for line in lines]
+    if not others:
+        return False
+    parts = set(header_words(first))
+    names = parts & WORD_HEADERS
+    # `word 1` above `word 2` is no header, and `news item` is less likely one than `item_name`.
+    if parts != names and 2 * sum(has_word(word, names) for word in others) >= len(others):
+        names = set()
+    is_named = bool(names) and (" " not in first or parts <= WORD_HEADERS | POSSIBLE_HEADERS)
+    is_possible = word_key(first) in POSSIBLE_HEADERS and not _is_like_others(first, others)
+    may_be_named = bool(names) or is_possible
+    stands_out = _stands_out(first, others)
+    if not (is_named or may_be_named or stands_out):
+        if used == {str(number) for number in range(1, len(lines))}:
+            notes.append(
+                f"The data use every word of {source} but the last. If {first!r} is a header and "
+                "not word 1, change it to 'word'."
+            )
+        return False
+    if str(len(lines)) in used:
+        notes.append(
+            f"{first!r} on line {lines[0].number} of {source} was taken as word 1 and not as a "
+            f"header, since the data use the id {len(lines)}."
+        )
+        return False
+    if is_named or (may_be_named and stands_out):
+        return True
+    raise DataError(
+        f"{source}, line {lines[0].number}: {first!r} may be a header or the pool's first word. "
+        "If it is a header, change it to 'word'. If it is a word, put a line 'word' above it."
+    )
+
+
+def _is_like_others(first: str, others: list[str]) -> bool:
+    """Whether `x` is in a pool of letters, or `0` in a pool of numbers."""
+    if is_number(first):
+        return all(map(is_number, others))
+    return len(first) == 1 and all(len(word) == 1 for word in others)
+
+
+def _stands_out(first: str, others: list[str]) -> bool:
+    """Whether the first line breaks a pattern that all the other lines keep."""
+    if len(others) < ENOUGH_FOR_A_PATTERN:
+        return False
+    for in_case in (str.islower, str.isupper):
+        if all(map(in_case, others)) and not in_case(first):
+            return True
+    keys = [word_key(word) for word in others]
+    return keys == sorted(keys) and word_key(first) > keys[0]
