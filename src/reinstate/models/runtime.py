@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TypeVar
 
 import jax
@@ -18,13 +20,22 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="reinstate")
 
-# The hierarchical sampler holds one of XLA's threads while the likelihood runs on another.
-if CORES == 1:
-    os.environ.setdefault("PJRT_NPROC", "2")
-if jax.config.values["jax_compilation_cache_dir"] is None:
-    _cache = os.environ.get("REINSTATE_CACHE_DIR") or user_cache_path("reinstate")
-    jax.config.update("jax_compilation_cache_dir", str(_cache))
+
+def _keep_compiled_code() -> None:
+    """Turn on JAX's disk cache, unless its folder cannot be written to."""
+    folder = Path(os.environ.get("REINSTATE_CACHE_DIR") or user_cache_path("reinstate"))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Permissions do not tell: the disk may be mounted read-only, or on a network.
+        TemporaryFile(dir=folder).close()
+    except OSError:
+        return
+    jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+
+if jax.config.values["jax_compilation_cache_dir"] is None:
+    _keep_compiled_code()
 # Our own threads fill the cores, so handing each call on to another thread only adds waiting.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 

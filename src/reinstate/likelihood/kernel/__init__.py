@@ -4,8 +4,6 @@ This is the only second statement of any model logic, and tests hold it to `CMRS
 linear in context. So with u[r] the input that recalling r retrieves, the tables A[r] = u[r]·Mcf
 and G[r] = u[r]·uᵀ turn a recall into a ← ρa + βA[r] and d ← ρd + βG[r], with ρ from d[r]:
 O(L) an event. A name that starts with `d_` is the gradient of the NLL with respect to the rest.
-
-Numba's disk cache watches only `units.py`: touch it after editing anything that it imports.
 """
 
 from reinstate.likelihood.kernel.lanes import WIDTH

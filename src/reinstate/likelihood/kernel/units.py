@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from reinstate.likelihood.kernel.caching import entry_point
 from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, filled, log2, maximum
 from reinstate.likelihood.kernel.layout import (
     KEPT,
@@ -77,7 +77,7 @@ def _lanes_of(tables: Tables, unit: int, place: int) -> Tables:
     )
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@entry_point
 def _score_units(
     tables: Tables,
     sequences: Sequences,

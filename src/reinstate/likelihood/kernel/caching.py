@@ -1,0 +1,37 @@
+"""Compiling the kernel's entry points, and keeping the compiled code on disk."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+PACKAGE = Path(__file__).parents[2]
+# The kernel's own files, and those that it takes constants from.
+SOURCE_FOLDERS = (PACKAGE / "likelihood" / "kernel", PACKAGE / "models" / "cmr")
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """The function as Numba compiles it, for Python to call from any thread.
+
+    It is compiled again when any of the kernel's source files changes, and in every process if
+    there is no folder that Numba can write to.
+    """
+    # Numba watches only the function's own file, but it names its cache after the function.
+    function.__qualname__ += f"_{_source_digest()}"
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    # Numba raises this when it finds no folder to write to.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
+def _source_digest() -> str:
+    """A short hash of every file that the kernel is compiled from."""
+    digest = hashlib.sha256()
+    for folder in SOURCE_FOLDERS:
+        for path in sorted(folder.rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
