@@ -2,6 +2,8 @@
 
 import tempfile
 import warnings
+from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,32 +18,56 @@ LEAST_ESS = 100
 
 
 def arviz() -> Any:
-    """The module, which is in an extra, as NumPyro is."""
+    """The module, which is in an extra."""
     try:
         with warnings.catch_warnings():
-            # It announces its next major version on import.
+            # ArviZ 0.23 announces version 1 on import.
             warnings.simplefilter("ignore", FutureWarning)
-            import arviz
-            import numpyro  # noqa: F401
+            return _import_arviz()
     except ImportError:
         raise ReinstateError(
-            "A hierarchical fit needs NumPyro and ArviZ. Install reinstate with its 'bayes' extra."
+            "A hierarchical fit needs ArviZ and h5netcdf. Install reinstate with its 'bayes' extra."
         ) from None
-    return arviz
 
 
-def to_bytes(inference_data: Any) -> bytes:
-    """As a netCDF file. ArviZ reads and writes only files on disk."""
+def _import_arviz() -> Any:
+    """The module, even if the user's cache folder is read-only."""
+    # ArviZ 1 can be installed without it, and saving would then fail after all the sampling.
+    import_module("h5netcdf")
+    try:
+        return import_module("arviz")
+    except OSError:
+        # ArviZ 0.23 must note the day of its announcement there, and has no setting for that.
+        from unittest.mock import patch
+
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            patch("platformdirs.user_cache_dir", return_value=folder),
+        ):
+            return import_module("arviz")
+
+
+def to_bytes(groups: Mapping[str, Any]) -> bytes:
+    """A compressed netCDF file with a group for each xarray data set, as ArviZ reads it."""
     with tempfile.TemporaryDirectory() as folder:
-        return Path(inference_data.to_netcdf(f"{folder}/posterior.nc")).read_bytes()
+        path = Path(folder, "posterior.nc")
+        for group, dataset in groups.items():
+            encoding = {name: {"zlib": True} for name in dataset.data_vars}
+            dataset.to_netcdf(path, mode="a", group=group, engine="h5netcdf", encoding=encoding)
+        return path.read_bytes()
 
 
 def from_bytes(netcdf: bytes) -> Any:
-    """The `InferenceData` again."""
+    """The file's groups in memory: an `InferenceData` in ArviZ 0.23, and a `DataTree` in 1."""
     az = arviz()
-    with tempfile.TemporaryDirectory() as folder, az.rc_context({"data.load": "eager"}):
-        Path(folder, "posterior.nc").write_bytes(netcdf)
-        return az.from_netcdf(f"{folder}/posterior.nc")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "posterior.nc")
+        path.write_bytes(netcdf)
+        if az.__version__.startswith("0."):
+            with az.rc_context({"data.load": "eager"}):
+                return az.from_netcdf(str(path))
+        with az.from_netcdf(path, engine="h5netcdf") as tree:
+            return tree.load()
 
 
 def subject_draws(inference_data: Any, data: RecallData, count: int, seed: int) -> np.ndarray:
@@ -55,6 +81,6 @@ def subject_draws(inference_data: Any, data: RecallData, count: int, seed: int) 
 def convergence(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rank-normalised split R-hat and bulk effective sample size, of (chains, draws, ...)."""
     az = arviz()
-    dataset = az.convert_to_dataset(draws)
+    dataset = az.dict_to_dataset({"x": draws})
     with np.errstate(invalid="ignore", divide="ignore"):
         return az.rhat(dataset)["x"].to_numpy(), az.ess(dataset)["x"].to_numpy()

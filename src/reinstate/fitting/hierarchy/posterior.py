@@ -8,38 +8,45 @@ import pandas as pd
 from reinstate.data import RecallData
 from reinstate.data.cells import label_key
 from reinstate.fitting.hierarchy.inference import arviz, convergence
+from reinstate.fitting.hierarchy.nuts import Statistics
 from reinstate.fitting.hierarchy.population import MEAN, Population
 from reinstate.fitting.journal import Piece
 
 SPREAD = "sd"
-STATISTICS = ("diverging", "energy", "n_steps", "acceptance_rate", "step_size")
 
 
 def inference_data(
     population: Population, terms: list[str], data: RecallData, draws: Piece, by_list: np.ndarray
-) -> Any:
-    """`coefficient` and `sd` are in log odds. `value` is each subject's, in its own units."""
-    return arviz().from_dict(
-        posterior={
+) -> dict[str, Any]:
+    """ArviZ's groups, each an xarray data set.
+
+    `coefficient` and `sd` are in log odds. `value` is each subject's, in its own units.
+    """
+    groups = {
+        "posterior": {
             "coefficient": draws["coefficients"],
             SPREAD: draws["spread"],
             "value": population.values(draws["x"])[..., population.free],
         },
-        sample_stats={name: draws[name] for name in STATISTICS},
-        log_likelihood={"recalls": -by_list},
-        coords={
-            "parameter": population.names,
-            "term": terms,
-            "subject": [*map(label_key, data.subjects)],
-            "list": [*map(data.describe_list, range(len(data)))],
-        },
-        dims={
-            "coefficient": ["term", "parameter"],
-            SPREAD: ["parameter"],
-            "value": ["subject", "parameter"],
-            "recalls": ["list"],
-        },
-    )
+        "log_likelihood": {"recalls": -by_list},
+        "sample_stats": {name: draws[name] for name in Statistics._fields},
+    }
+    coords = {
+        "parameter": population.names,
+        "term": terms,
+        "subject": [*map(label_key, data.subjects)],
+        "list": [*map(data.describe_list, range(len(data)))],
+    }
+    dims = {
+        "coefficient": ["term", "parameter"],
+        SPREAD: ["parameter"],
+        "value": ["subject", "parameter"],
+        "recalls": ["list"],
+    }
+    return {
+        group: arviz().dict_to_dataset(arrays, coords=coords, dims=dims)
+        for group, arrays in groups.items()
+    }
 
 
 def population_table(population: Population, terms: list[str], draws: Piece) -> pd.DataFrame:

@@ -1,16 +1,17 @@
-"""NumPyro's No-U-Turn sampler, on the fast likelihood."""
+"""Sampling the hierarchical posterior, in the coordinates that the guide gives."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.stats import gamma, norm
 
 from reinstate.fitting.hierarchy.guide import Guide
+from reinstate.fitting.hierarchy.nuts import Point, Statistics, step_chains
 from reinstate.fitting.hierarchy.population import SPREAD_SHAPE, Population
-from reinstate.fitting.journal import Journal, Piece, as_piece, from_piece
+from reinstate.fitting.journal import Journal, Piece
 from reinstate.fitting.problem import Progress
 
 FIRST_STEP = 0.1
@@ -21,6 +22,8 @@ SAVE_EVERY = 20
 # The stop rule's ceiling is a wall in the likelihood. Subjects' stop parameters move at this pace
 # beside the others, which would otherwise be held to their short steps.
 STOPPING_PACE = 0.22
+# Stands for an infinite NLL, so that a chain which starts at impossible values can leave them.
+IMPOSSIBLE_NLL = 1e30
 
 
 def sample(
@@ -35,95 +38,125 @@ def sample(
 
     Chains advance together, and so fill the lanes of the kernel.
     """
-    from numpyro.distributions import Gamma, Normal
-    from numpyro.infer import NUTS
+    posterior = Posterior(population, guide, settings.chains)
+    positions = posterior.starts(np.random.default_rng([seed, 1]))
+    step_size = FIRST_STEP
+    total = settings.warmup + settings.draws * settings.thin
+    blocks = []
+    for first in range(0, total, SAVE_EVERY):
+        block = journal.get(f"steps-{first}")
+        if block is None:
+            points, draws = posterior.points(positions), []
+            for step in range(first, min(first + SAVE_EVERY, total)):
+                # Each step has its own seed, so that a resumed run gives the same draws.
+                random = np.random.default_rng([seed, 2, step])
+                points, statistics = step_chains(
+                    posterior.points, points, step_size, settings.depth, random
+                )
+                positions = np.array([point.position for point in points])
+                draws.append(posterior.variables(positions) | _columns(statistics))
+                if step < settings.warmup:
+                    # One step size, tuned on all chains, settles sooner than one for each.
+                    excess = draws[-1]["acceptance_rate"].mean() - settings.target_accept
+                    step_size *= np.exp(excess / np.sqrt(step + 2))
+                progress((step + 1) / total)
+            block = {name: np.stack([draw[name] for draw in draws], axis=1) for name in draws[0]}
+            block |= {"next_positions": positions, "next_step_size": np.array(step_size)}
+            journal.put(f"steps-{first}", block)
+        positions, step_size = block.pop("next_positions"), float(block.pop("next_step_size"))
+        blocks.append(block)
+    return _kept_draws(blocks, settings)
 
-    nll = _differentiable(population, guide)
 
-    def place(position: dict[str, Array]) -> tuple[dict[str, Array], Array]:
+def _columns(statistics: list[Statistics]) -> Piece:
+    """Each statistic as an array over the chains."""
+    return {
+        name: np.array([getattr(chain, name) for chain in statistics])
+        for name in Statistics._fields
+    }
+
+
+def _kept_draws(blocks: list[Piece], settings: Any) -> Piece:
+    """The blocks' steps in one piece, without the warm-up and thinned."""
+    kept: Piece = {}
+    for name in blocks[0]:
+        steps = np.concatenate([block[name] for block in blocks], axis=1)[:, settings.warmup :]
+        if name == "diverging":
+            # A divergence counts even if its draw is thinned away.
+            kept[name] = steps.reshape(settings.chains, settings.draws, -1).max(axis=2)
+        else:
+            kept[name] = steps[:, :: settings.thin]
+    return kept
+
+
+class Posterior:
+    """The posterior as a function of the sampler's position.
+
+    A position is a vector: the population's coordinates, then each subject's. The priors are in
+    JAX and the likelihood is the engine's, and Python calls them in turn.
+    """
+
+    def __init__(self, population: Population, guide: Guide, chains: int) -> None:
+        self.population, self.guide, self.chains = population, guide, chains
+        stopping = np.array([each.stopping for each in population.engine.model.parameters])
+        self.pace = np.where(stopping[population.free], STOPPING_PACE, 1)
+        self._place_chains = jax.jit(jax.vmap(self._place))
+        self._gradients = jax.jit(jax.vmap(jax.grad(self._linear_potential)))
+
+    def starts(self, random: np.random.Generator) -> np.ndarray:
+        """(chains, dimensions) positions to start from."""
+        of_population = DISPERSION * random.standard_normal((self.chains, len(self.guide.centre)))
+        noise = random.standard_normal((self.chains, *self.guide.pull.shape)) / 2
+        return np.hstack([of_population, (noise / self.pace).reshape(self.chains, -1)])
+
+    def variables(self, positions: np.ndarray) -> Piece:
+        """`coefficients`, `spread` and `x` at each chain's position."""
+        variables, _ = self._place_chains(positions.astype(np.float32))
+        return {name: np.asarray(values) for name, values in variables.items()}
+
+    def points(self, positions: np.ndarray) -> list[Point]:
+        """The potential and its gradient at the positions of some of the chains."""
+        count = len(positions)
+        # JAX is always given a row for every chain, so that it compiles once.
+        padded = np.zeros((self.chains, positions.shape[1]), np.float32)
+        padded[:count] = positions
+        variables, log_prior = self._place_chains(padded)
+        x = np.asarray(variables["x"])
+
+        nll, d_x = self.population.nll(x[:count])
+        potentials = nll.sum(axis=1).clip(max=IMPOSSIBLE_NLL) - np.asarray(log_prior)[:count]
+        padded_d_x = np.zeros_like(x)
+        padded_d_x[:count] = d_x
+        gradients = np.asarray(self._gradients(padded, padded_d_x))[:count]
+        return list(map(Point, positions, potentials, gradients.astype(float)))
+
+    def _linear_potential(self, position: Array, d_x: Array) -> Array:
+        """The potential with the NLL replaced by its tangent, which has the same gradient.
+
+        Placing the position again here is faster than keeping JAX's many intermediate arrays.
+        """
+        variables, log_prior = self._place(position)
+        return (d_x * variables["x"]).sum() - log_prior
+
+    def _place(self, position: Array) -> tuple[dict[str, Array], Array]:
         """The model's variables, and the log of their prior times the Jacobian."""
-        coefficients, log_spread = population.split(
-            guide.centre + guide.axes @ position["population"]
-        )
+        population, guide = self.population, self.guide
+        of_population, of_subjects = jnp.split(position, [len(guide.centre)])
+        coefficients, log_spread = population.split(guide.centre + guide.axes @ of_population)
         means, spread = population.design @ coefficients - guide.origin, jnp.exp(log_spread)
-        x, log_scale = _normal_draw(
+        offsets, log_scale = _normal_draw(
             guide.curvature.T + jnp.diag(spread**-2)[:, :, None],
             (guide.pull + means / spread**2).T,
-            position["subjects"].T,
+            (of_subjects.reshape(guide.pull.shape) * self.pace).T,
         )
-        priors = (
-            Normal(population.prior_mean, population.prior_sd).log_prob(coefficients),
-            Gamma(SPREAD_SHAPE, SPREAD_SHAPE / population.spread_mean).log_prob(spread)
-            + log_spread,
-            Normal(means, spread).log_prob(x.T),
+        log_prior = (
+            norm.logpdf(coefficients, population.prior_mean, population.prior_sd).sum()
+            + gamma.logpdf(spread, SPREAD_SHAPE, scale=population.spread_mean / SPREAD_SHAPE).sum()
+            + norm.logpdf(offsets.T, means, spread).sum()
         )
-        variables = {"coefficients": coefficients, "spread": spread, "x": x.T + guide.origin}
-        return variables, log_scale + sum(each.sum() for each in priors)
-
-    def potential(position: dict[str, Array]) -> Array:
-        variables, log_density = place(position)
-        return nll(variables["x"]) - log_density
-
-    stopping = np.array([each.stopping for each in population.engine.model.parameters])
-    pace = np.where(stopping[population.free], STOPPING_PACE, 1).astype(np.float32)
-    kernel = NUTS(
-        inverse_mass_matrix=np.append(
-            np.ones_like(guide.centre, np.float32), np.tile(pace**2, len(guide.pull))
-        ),
-        potential_fn=potential,
-        step_size=FIRST_STEP,
-        adapt_step_size=False,
-        adapt_mass_matrix=False,
-        max_tree_depth=settings.depth,
-    )
-    random = np.random.default_rng([seed, 1])
-    start = {
-        "population": DISPERSION
-        * random.standard_normal((settings.chains, len(guide.centre)), np.float32),
-        "subjects": random.standard_normal((settings.chains, *guide.pull.shape), np.float32) / 2,
-    }
-    keys = jax.random.split(jax.random.PRNGKey(seed), settings.chains)
-    state = kernel.init(keys, settings.warmup, start, (), {})
-
-    @jax.jit
-    def step(state: Any) -> tuple[Any, dict[str, Array]]:
-        state = kernel.sample(state, (), {})
-        # One step size, tuned on all chains, settles in far fewer steps than one for each.
-        gain = (state.i <= settings.warmup) / jnp.sqrt(state.i + 1.0)
-        size = state.adapt_state.step_size * jnp.exp(
-            gain * (state.accept_prob.mean() - settings.target_accept)
-        )
-        state = state._replace(adapt_state=state.adapt_state._replace(step_size=size))
-        statistics = {
-            "diverging": state.diverging,
-            "energy": state.energy,
-            "n_steps": state.num_steps,
-            "acceptance_rate": state.accept_prob,
-            "step_size": state.adapt_state.step_size,
-        }
-        return state, jax.vmap(place)(state.z)[0] | statistics
-
-    total, blocks = settings.warmup + settings.draws * settings.thin, []
-    for done in range(0, total, SAVE_EVERY):
-        if (block := journal.get(f"from-{done}")) is None:
-            draws = []
-            for _ in range(min(SAVE_EVERY, total - done)):
-                state, draw = step(state)
-                draws.append(draw)
-                progress((done + len(draws)) / total)
-            block = {name: np.stack([each[name] for each in draws], axis=1) for name in draw}
-            journal.put(f"from-{done}", block := block | as_piece(state))
-        state = from_piece(block, state)
-        blocks.append({name: values for name, values in block.items() if not name.isdecimal()})
-    every = {
-        name: np.concatenate([each[name] for each in blocks], axis=1)[:, settings.warmup :]
-        for name in blocks[0]
-    }
-    # A divergence counts even if its draw is thinned away.
-    diverging = every["diverging"].reshape(settings.chains, settings.draws, -1).max(axis=2)
-    return {name: values[:, :: settings.thin] for name, values in every.items()} | {
-        "diverging": diverging
-    }
+        log_jacobian = log_spread.sum() + log_scale
+        variables = {"coefficients": coefficients, "spread": spread, "x": offsets.T + guide.origin}
+        return variables, log_prior + log_jacobian
 
 
 def _normal_draw(precision: Array, pull: Array, noise: Array) -> tuple[Array, Array]:
@@ -142,22 +175,3 @@ def _normal_draw(precision: Array, pull: Array, noise: Array) -> tuple[Array, Ar
     )
     first = pull[0] / pivot + noise[0] / jnp.sqrt(pivot) - (ratios * rest).sum(axis=0)
     return jnp.vstack([first, rest]), log_scale - jnp.log(pivot).sum() / 2
-
-
-def _differentiable(population: Population, guide: Guide) -> Callable[[Array], Array]:
-    """The total NLL as JAX can use it, less a constant that would leave float32 too few digits."""
-    constant = population.nll(np.broadcast_to(guide.origin, guide.pull.shape))[0]
-
-    def on_host(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        nll, gradient = population.nll(np.asarray(x))
-        return (nll - constant).sum(axis=-1).clip(max=1e30).astype(np.float32), gradient.clip(
-            -1e30, 1e30
-        ).astype(np.float32)
-
-    def with_gradient(x: Array) -> tuple[Array, Array]:
-        shapes = jax.ShapeDtypeStruct((), jnp.float32), jax.ShapeDtypeStruct(x.shape, jnp.float32)
-        return jax.pure_callback(on_host, shapes, x, vmap_method="expand_dims")
-
-    nll = jax.custom_vjp(lambda x: with_gradient(x)[0])
-    nll.defvjp(with_gradient, lambda gradient, weight: (weight * gradient,))
-    return nll
