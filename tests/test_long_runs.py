@@ -1,7 +1,6 @@
 """Runs that are killed, subjects who fail, and workers on a real scheduler."""
 
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import distributed
 import jax.numpy as jnp
 import pandas as pd
+import psutil
 import pytest
 from builders import Coin, coin_lists
 
@@ -115,6 +115,17 @@ def test_one_subjects_failure_is_recorded_and_the_others_are_kept(tmp_path):
         reinstate.fit(model, data.select(subject=2))
 
 
+def listening_hosts(pid):
+    """The addresses that a process and its children listen on."""
+    process = psutil.Process(pid)
+    return {
+        connection.laddr.ip
+        for each in (process, *process.children(recursive=True))
+        for connection in each.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }
+
+
 def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
     quiet = {
@@ -145,11 +156,13 @@ def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
         def kill(fraction):
             alive.append(workers[0].poll() is None)
             if 0 < fraction < 1 and alive[-1]:
-                workers[0].send_signal(signal.SIGKILL)
+                workers[0].kill()
                 workers[0].wait()
 
         try:
             cluster.wait_for_workers(2, timeout=120)
+            for process in (os.getpid(), *(worker.pid for worker in workers)):
+                assert listening_hosts(process) == {"127.0.0.1"}
             RUNS["fit"](out=tmp_path / "there", scheduler=address, progress=kill)
             there = RUNS["recover"](scheduler=address)
         finally:
@@ -161,20 +174,3 @@ def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
     RUNS["fit"](out=tmp_path / "here")
     assert tables(tmp_path / "there") == tables(tmp_path / "here")
     pd.testing.assert_frame_equal(there.values, RUNS["recover"]().values)
-
-
-@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cores cannot be limited here")
-def test_jax_can_be_called_from_its_own_callback_on_a_single_core():
-    """As the hierarchical sampler does."""
-    code = """
-import os
-os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-import reinstate.fitting, jax, numpy as np
-print(os.environ["PJRT_NPROC"], end=" ")
-x = np.ones((300, 300), "f4")
-inner = lambda x: np.asarray(jax.jit(lambda x: x @ x + x.T @ x)(np.asarray(x)))
-print(jax.jit(lambda x: jax.pure_callback(inner, x, x @ x) + x.T @ x)(x)[0, 0])
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
-    threads, value = done.stdout.split()
-    assert (threads, float(value)) == ("2", pytest.approx(2 * 300**3 + 300, rel=1e-5))

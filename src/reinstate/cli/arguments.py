@@ -59,6 +59,16 @@ Unordered = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 ]
+TlsCaFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="For a tls:// scheduler: the certificate that signed its own."),
+]
+TlsCert = Annotated[
+    Path | None, Option(metavar="FILE", help="For a tls:// scheduler: your certificate.")
+]
+TlsKey = Annotated[
+    Path | None, Option(metavar="FILE", help="Your private key, unless --tls-cert holds it.")
+]
 Reading = Annotated[
     list[str] | None,
     Option(
@@ -132,6 +142,19 @@ def build_fitting(
     of_method = {key: value for key, value in of_method.items() if value is not None}
     of_method |= {k.removeprefix("method."): v for k, v in parse_settings(theirs).items()}
     return model, make_method(model, **of_method)
+
+
+def build_scheduler(
+    address: str | None, ca_file: Path | None, cert: Path | None, key: Path | None
+) -> Any:
+    """What `--scheduler` and the `--tls` options name, as `scheduler=` takes it."""
+    from reinstate.fitting.scheduler import TLSAddress
+
+    if not (ca_file or cert or key):
+        return address
+    if not (address and ca_file and cert):
+        raise ReinstateError("TLS needs all of --scheduler, --tls-ca-file and --tls-cert.")
+    return TLSAddress(address, ca_file, cert, key)
 
 
 def keep_inputs(out: Path, *inputs: str | Path) -> None:

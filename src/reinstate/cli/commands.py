@@ -105,6 +105,9 @@ def fit(
         int | None, Option(help="The most steps that a search takes, or epochs that training does.")
     ] = None,
     scheduler: arg.Scheduler = None,
+    tls_ca_file: arg.TlsCaFile = None,
+    tls_cert: arg.TlsCert = None,
+    tls_key: arg.TlsKey = None,
     seed: arg.Seed = 0,
     no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
@@ -142,7 +145,7 @@ def fit(
             seed=seed,
             out=out,
             overwrite=overwrite,
-            scheduler=scheduler,
+            scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
             progress=show,
         )
     note_release(result.outcome)

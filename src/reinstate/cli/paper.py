@@ -87,6 +87,9 @@ def reproduce(
     settings: Settings = None,
     quick: Quick = False,
     scheduler: arg.Scheduler = None,
+    tls_ca_file: arg.TlsCaFile = None,
+    tls_cert: arg.TlsCert = None,
+    tls_key: arg.TlsKey = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
@@ -94,7 +97,8 @@ def reproduce(
     if figure not in FIGURES:
         raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', FIGURES)}")
     lists = arg.read_data(data, where, reading) if figure in ("fig3", "fig4") else data
-    common: dict[str, Any] = {"seed": seed, "overwrite": overwrite, "scheduler": scheduler}
+    common: dict[str, Any] = {"seed": seed, "overwrite": overwrite}
+    common["scheduler"] = arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key)
     if figure == "fig3":
         if settings or words or pretrain != "serial":
             raise ReinstateError("fig3 has no training by reward. Drop --set, --words, --pretrain.")

@@ -41,6 +41,9 @@ def compare(
     reading: arg.Reading = None,
     vectors: arg.Vectors = None,
     scheduler: arg.Scheduler = None,
+    tls_ca_file: arg.TlsCaFile = None,
+    tls_cert: arg.TlsCert = None,
+    tls_key: arg.TlsKey = None,
     seed: arg.Seed = 0,
     no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
@@ -62,7 +65,7 @@ def compare(
             seed=seed,
             out=out,
             overwrite=overwrite,
-            scheduler=scheduler,
+            scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
             progress=show,
         )
     if not no_report:
@@ -95,6 +98,9 @@ def recover(
     reading: arg.Reading = None,
     vectors: arg.Vectors = None,
     scheduler: arg.Scheduler = None,
+    tls_ca_file: arg.TlsCaFile = None,
+    tls_cert: arg.TlsCert = None,
+    tls_key: arg.TlsKey = None,
     seed: arg.Seed = 0,
     no_report: arg.NoReport = False,
     overwrite: arg.Overwrite = False,
@@ -125,7 +131,7 @@ def recover(
             seed=seed,
             out=out,
             overwrite=overwrite,
-            scheduler=scheduler,
+            scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
             progress=show,
         )
     if not no_report:

@@ -11,6 +11,7 @@ from reinstate.errors import ReinstateError
 from reinstate.fitting.journal import Journal, Piece
 from reinstate.fitting.problem import Progress
 from reinstate.fitting.record import versions
+from reinstate.fitting.scheduler import Scheduler, connect
 from reinstate.models.runtime import CORES
 
 FAILURES = "failures"
@@ -28,7 +29,7 @@ class Runner:
     """
 
     journal: Journal = field(default_factory=Journal)
-    scheduler: str | None = None
+    scheduler: Scheduler | None = None
     progress: Progress | None = None
 
     def part(self, name: str, start: float = 0, end: float = 1) -> "Runner":
@@ -108,26 +109,21 @@ def _on_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def _on_dask(jobs: Mapping[str, Job[Result]], address: str) -> Iterator[tuple[str, Result]]:
-    try:
+def _on_dask(jobs: Mapping[str, Job[Result]], scheduler: Scheduler) -> Iterator[tuple[str, Result]]:
+    with connect(scheduler) as client:
         import distributed
-    except ImportError:
-        raise ReinstateError(
-            "A scheduler needs Dask. Install reinstate with its 'cluster' extra."
-        ) from None
-    try:
-        client = distributed.Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ReinstateError(
-            f"No Dask scheduler answers at {address} ({error}). Check the address."
-        ) from None
-    with client:
+
         names = {
             client.submit(_on_worker, job, versions(), pure=False): name
             for name, job in jobs.items()
         }
-        for future in distributed.as_completed(list(names), loop=client.loop):
-            yield names.pop(future), future.result()
+        try:
+            for future in distributed.as_completed(list(names), loop=client.loop):
+                yield names.pop(future), future.result()
+        finally:
+            # The caller's own client stays open, and would go on with an abandoned run's jobs.
+            for future in names:
+                future.release()
 
 
 def _on_worker(job: Job[Result], expected: dict[str, Any]) -> Result:
