@@ -1,3 +1,4 @@
+import logging
 import os
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +25,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def restore_logging():
+    """A command that is run in the tests' own process silences the library's log."""
+    yield
+    logging.getLogger("reinstate").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
