@@ -242,7 +242,9 @@ def convert(
     data: arg.Data,
     out: Annotated[
         Path,
-        Option(metavar="FILE", help="The long table as .csv, .tsv or .parquet, or jaxcmr's .h5."),
+        Option(
+            metavar="FILE", help="The long table as .csv, .tsv, .json or .parquet, or jaxcmr's .h5."
+        ),
     ],
     where: arg.Where = None,
     reading: arg.Reading = None,

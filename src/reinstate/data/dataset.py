@@ -63,7 +63,7 @@ class RecallData:
 
     @property
     def lists(self) -> pd.DataFrame:
-        """One row a list, with every column whose value is the same throughout each list."""
+        """One row a list, with every column that describes whole lists."""
         return self._lists.copy(deep=False)
 
     @property
@@ -80,7 +80,7 @@ class RecallData:
         return self._events.copy(deep=False)
 
     def write(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write `.csv` or `.tsv` (gzipped if `.gz` follows), `.parquet`, or jaxcmr's `.h5`."""
+        """Write `.csv` or `.tsv` (gzipped if `.gz` follows), `.json`, `.parquet` or `.h5`."""
         # Imported here because the formats are built on this class.
         from reinstate.data.write import write
 

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import labels, map_distinct, word_key
+from reinstate.data.cells import labels
 from reinstate.data.dataset import RecallData
+from reinstate.data.long_table import MISSING_LISTS
 from reinstate.errors import DataError
 
-# The column that says that lists were left out, and the rest renumbered.
-MISSING_LISTS = "missing_lists"
-NOT_DECLARED = ("", "false", "no", "0")
 # The columns that a simulation with repeats adds.
 SOURCE_LIST, REPETITION = "source_list", "repetition"
 
@@ -110,8 +108,7 @@ def _session_starts(lists: pd.DataFrame, first_number: int) -> tuple[pd.Series, 
 
 
 def _declared_missing(data: RecallData) -> np.ndarray:
-    """For each list, whether the column `missing_lists` is true, as a bool, a number or text."""
+    """For each list, whether the column `missing_lists` is true."""
     if not data.has_column(MISSING_LISTS):
         return np.zeros(len(data), dtype=bool)
-    words = map_distinct(data.list_column(MISSING_LISTS), word_key)
-    return ~words.isin(NOT_DECLARED).to_numpy()
+    return data.list_column(MISSING_LISTS).to_numpy(dtype=bool)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.dataset import INTRUSION, RecallData
-from reinstate.data.long_table import COLUMNS
-from reinstate.data.sessions import MISSING_LISTS, REPETITION, SOURCE_LIST, has_repetitions
+from reinstate.data.long_table import COLUMNS, MISSING_LISTS
+from reinstate.data.sessions import REPETITION, SOURCE_LIST, has_repetitions
 
 
 def study_lists(words: np.ndarray, subjects: np.ndarray, source: str) -> RecallData:
