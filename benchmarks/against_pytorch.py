@@ -16,9 +16,9 @@ from torch import nn
 from torch.nn import functional
 
 import reinstate
-from reinstate.fitting.jobs import Runner
-from reinstate.fitting.supervised import TRAIN, VALIDATION, train
 from reinstate.likelihood.events import prepare_events
+from reinstate.runs.jobs import Runner
+from reinstate.training.supervised import TRAIN, VALIDATION, train
 
 
 class TorchNetwork(nn.Module):

@@ -3,14 +3,12 @@
 Arguments name the parts to run: `ranking` (the default), `ablations`, `adapting` and `others`.
 """
 
-import dataclasses
 import sys
 
 from timing import PEERS, SHARED, VECTORS, check, machine
 
 import reinstate
 from reinstate import CMR, Hybrid, SemanticCMR
-from reinstate.fitting.supervised import OF_HYBRID
 from reinstate.models.hybrid.network import PARTS
 
 data, vectors = reinstate.read(PEERS), reinstate.read_vectors(VECTORS)
@@ -55,7 +53,9 @@ def ablations(parts: tuple[str, ...] = ("", *PARTS)) -> list[bool]:
         model = Hybrid(vectors=vectors, members=1, without=part)
         scored(
             f"One network without {part or 'nothing'}",
-            reinstate.fit(model, train, method=dataclasses.replace(OF_HYBRID, steps=8)),
+            reinstate.fit(
+                model, train, method=reinstate.Training.usual_for(model).replace(steps=8)
+            ),
         )
     return []
 

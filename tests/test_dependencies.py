@@ -16,7 +16,7 @@ import reinstate
 from reinstate.cli import main
 from reinstate.cli.console import progress
 from reinstate.fitting.hierarchy import guide
-from reinstate.fitting.journal import Journal
+from reinstate.runs.journal import Journal
 
 TABLE = long_table(("abc", "cb", 1), ("def", "d", 2))
 COIN = Coin(attention=1)

@@ -6,8 +6,8 @@ from scipy.optimize import rosen, rosen_der
 
 import reinstate
 from reinstate import CMR, DifferentialEvolution, ModelError, MultiStart, fit
-from reinstate.fitting import bfgs
-from reinstate.fitting.space import Space
+from reinstate.fitting.search import bfgs
+from reinstate.fitting.search.space import Space
 
 
 def test_reaches_the_best_known_optima(peers, shared):

@@ -52,7 +52,7 @@ def test_a_second_run_is_refused_while_the_first_works(name, tmp_path):
 
 def test_a_killed_run_leaves_no_lock(tmp_path):
     code = (
-        "import sys, pathlib; from reinstate.fitting.lock import locked\n"
+        "import sys, pathlib; from reinstate.runs.lock import locked\n"
         "with locked(pathlib.Path(sys.argv[1])): print(flush=True); sys.stdin.read()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

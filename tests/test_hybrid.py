@@ -8,8 +8,8 @@ from builders import VECTORS, WORDS, every_recall, long_table
 
 import reinstate
 from reinstate import Hybrid, ModelError, Training
-from reinstate.fitting.batches import Lists
 from reinstate.likelihood.events import prepare_events
+from reinstate.training.batches import Lists
 
 BRIEF = Training(learning_rate=0.02, batch=16, steps=6, test=0, validation=0.1, averaging=0.3)
 

@@ -14,8 +14,9 @@ from builders import Coin, coin_lists
 
 import reinstate
 from reinstate import StorageError
-from reinstate.fitting import estimation, folder
-from reinstate.fitting.journal import UNFINISHED
+from reinstate.fitting.search import estimator
+from reinstate.runs import folder
+from reinstate.runs.journal import UNFINISHED
 
 COUNTS = [(k, 20) for k in range(2, 14)]
 MODEL = Coin(attention=1)
@@ -32,7 +33,7 @@ RUNS = {
 
 @pytest.fixture(autouse=True)
 def small_jobs(monkeypatch):
-    monkeypatch.setattr(estimation, "LISTS_IN_A_JOB", 40 * estimation.SLOW_FACTOR**2)
+    monkeypatch.setattr(estimator, "LISTS_IN_A_JOB", 40 * estimator.SLOW_FACTOR**2)
 
 
 def tables(path):

@@ -109,7 +109,7 @@ def test_a_fit_that_scoring_would_contradict_is_refused(monkeypatch):
         def features(self, data):
             return super().features(data) * (len(data) > 5)
 
-    monkeypatch.setattr("reinstate.fitting.estimation.LISTS_IN_A_JOB", 20)
+    monkeypatch.setattr("reinstate.fitting.search.estimator.LISTS_IN_A_JOB", 20)
     data = pd.concat([DATA.to_frame(), DATA.to_frame().assign(subject=2)])
     with pytest.raises(ModelError, match="must not depend on the other lists"):
         reinstate.fit(Relative(boost=3), data)

@@ -14,12 +14,12 @@ from jax import lax
 import reinstate
 from reinstate import ReinstateError, RewardTraining, Seq2Seq, StorageError
 from reinstate.cli import main
-from reinstate.fitting.reward import ppo, pretraining
-from reinstate.fitting.reward.loop import newborn
-from reinstate.fitting.reward.task import Task, judge, random_lists
 from reinstate.models.seq2seq.layers import GRU
 from reinstate.paper import optimal_plots, optimal_tables
 from reinstate.paper.optimal import reproduce_optimal
+from reinstate.training.reward import ppo, pretraining
+from reinstate.training.reward.loop import newborn
+from reinstate.training.reward.task import Task, judge, random_lists
 
 WORDS = [f"w{number}" for number in range(30)]
 TINY = RewardTraining(

@@ -14,8 +14,8 @@ from typer.main import get_command
 import reinstate
 from reinstate import ReinstateError
 from reinstate.cli import app, main
-from reinstate.fitting.jobs import Runner
-from reinstate.fitting.scheduler import TLSAddress
+from reinstate.runs.jobs import Runner
+from reinstate.runs.scheduler import TLSAddress
 
 DATA = coin_lists([(1, 4), (3, 4)])
 MODEL = Coin(attention=1)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reinstate import DataError, read
-from reinstate.fitting.reward.pool import word_pool
+from reinstate.training.reward.pool import word_pool
 
 WORDS = ["ant", "bee", "cat", "dog", "elk", "fox", "gnu", "hen"]
 # The last word is not used, so a shift by one would go unnoticed.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from reinstate.models import *  # noqa: F403
     from reinstate.report import *  # noqa: F403
     from reinstate.simulation import *  # noqa: F403
+    from reinstate.training import *  # noqa: F403
 
 # A layer is imported when one of its names is first used, so analysis never waits for JAX.
 _LAYERS = {
@@ -53,20 +54,22 @@ _LAYERS = {
     ],
     "likelihood": ["Objective", "exclude_first_recall", "exclude_termination", "score"],
     "simulation": ["Trace", "simulate", "trace"],
-    "fitting": [
+    "training": [
         "Adaptation",
+        "Optimization",
+        "RewardTraining",
+        "Training",
+        "load_optimization",
+        "optimize",
+    ],
+    "fitting": [
         "CurveFit",
         "DifferentialEvolution",
         "Fit",
         "Hierarchical",
         "MultiStart",
-        "Optimization",
-        "RewardTraining",
-        "Training",
         "fit",
         "load",
-        "load_optimization",
-        "optimize",
     ],
     "evaluation": [
         "Comparison",

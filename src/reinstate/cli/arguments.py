@@ -13,7 +13,7 @@ from reinstate.errors import ReinstateError, StorageError
 if TYPE_CHECKING:
     from reinstate.data import RecallData
     from reinstate.data.vectors import VectorsLike
-    from reinstate.fitting.methods import Method
+    from reinstate.estimation import Method
     from reinstate.models import Model
 
 Data = Annotated[
@@ -27,9 +27,10 @@ Where = Annotated[
     Option(metavar="COLUMN=A,B", help="Keep only lists with one of these values. Repeatable."),
 ]
 MODEL_HELP = (
-    "cmr, cmr-paper, cmr-semantic, cmr-cymr, seq2seq or hybrid. Settings may follow, as in "
-    "seq2seq:hidden=32,attention=false."
+    "cmr, cmr-paper, cmr-semantic, cmr-emotional, cmr-positional, cmr-cymr, seq2seq, hybrid, or "
+    "your own as FILE.py:Class. Settings may follow, as in seq2seq:hidden=32,attention=false."
 )
+OWN_MODEL = re.compile(r"(?P<name>(?P<path>.+?\.py):(?P<class_name>\w+))([:,](?P<settings>.*))?")
 ModelName = Annotated[str, Option("--model", metavar="NAME", help=MODEL_HELP)]
 Vectors = Annotated[
     str | None,
@@ -58,6 +59,9 @@ Unordered = Annotated[
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+]
+Workers = Annotated[
+    int | None, Option(min=1, metavar="N", help="Use N of this machine's cores, and not all.")
 ]
 TlsCaFile = Annotated[
     Path | None,
@@ -97,25 +101,42 @@ def read_data(source: str, where: list[str] | None, reading: list[str] | None) -
     return data
 
 
+def split_model(spec: str) -> tuple[str, list[str]]:
+    """The name in a `--model`, and the settings that follow it."""
+    if own := OWN_MODEL.fullmatch(spec):
+        name, settings = own["name"], own["settings"] or ""
+    else:
+        name, _, settings = spec.partition(":")
+    return name, [each for each in settings.split(",") if each]
+
+
+def model_class(name: str) -> type["Model"]:
+    """The class that a `--model` names. For `FILE.py:Class`, this runs the file."""
+    from reinstate.models.own_file import class_from_file
+    from reinstate.models.registry import built_in_class
+
+    if own := OWN_MODEL.fullmatch(name):
+        return class_from_file(Path(own["path"]), own["class_name"])
+    return built_in_class(name)
+
+
 def build_model(
     spec: str, settings: list[str] | None, vectors: "VectorsLike", params: Path | None = None
 ) -> "Model":
     """The model that `--model` and `--set` name. A saved fit's values bring its settings along."""
-    from reinstate.models import make_model
-    from reinstate.models.registry import MODELS
+    from reinstate.models.protocol import name_of
     from reinstate.models.saved import fit_beside, restore_model
 
-    name, _, inline = spec.partition(":")
-    given = parse_settings([*filter(None, inline.split(",")), *(settings or [])])
+    name, inline = split_model(spec)
+    kind, given = model_class(name), parse_settings([*inline, *(settings or [])])
     saved = fit_beside(params) if params else None
     if params is None or saved is None:
-        takes_vectors = hasattr(MODELS.get(name), "vectors")
-        model = make_model(name, **({"vectors": vectors} if takes_vectors else {}) | given)
-    elif saved["name"] != name:
+        model = kind(**({"vectors": vectors} if kind.USES_VECTORS else {}) | given)
+    elif saved["name"] != name_of(kind):
         raise ReinstateError(f"{params} is from a fit of {saved['name']}. Give that as --model.")
     else:
-        model, _ = restore_model(params.parent, saved, vectors=vectors)
-        if given and not model.parameters:
+        model, _ = restore_model(params.parent, saved, kind, vectors)
+        if given and model.has_weights:
             raise ReinstateError(
                 "A trained network keeps the settings of its fit. Leave out --set."
             )
@@ -135,8 +156,8 @@ def build_fitting(
     """The model and the method that fits it. `method=NAME` and `method.NAME=VALUE` set that."""
     from reinstate.fitting.methods import make_method
 
-    name, _, inline = spec.partition(":")
-    given = [*filter(None, inline.split(",")), *(settings or [])]
+    name, inline = split_model(spec)
+    given = [*inline, *(settings or [])]
     theirs = [each for each in given if re.match(r"\s*method\s*[.=]", each)]
     model = build_model(name, [each for each in given if each not in theirs], vectors, params)
     of_method = {key: value for key, value in of_method.items() if value is not None}
@@ -148,7 +169,7 @@ def build_scheduler(
     address: str | None, ca_file: Path | None, cert: Path | None, key: Path | None
 ) -> Any:
     """What `--scheduler` and the `--tls` options name, as `scheduler=` takes it."""
-    from reinstate.fitting.scheduler import TLSAddress
+    from reinstate.runs.scheduler import TLSAddress
 
     if not (ca_file or cert or key):
         return address

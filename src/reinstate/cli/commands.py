@@ -104,6 +104,7 @@ def fit(
     steps: Annotated[
         int | None, Option(help="The most steps that a search takes, or epochs that training does.")
     ] = None,
+    workers: arg.Workers = None,
     scheduler: arg.Scheduler = None,
     tls_ca_file: arg.TlsCaFile = None,
     tls_cert: arg.TlsCert = None,
@@ -115,9 +116,10 @@ def fit(
     """Fit a model, and write a report."""
     lists = arg.read_data(data, where, reading)
 
-    from reinstate.fitting.folder import REPORT
     from reinstate.fitting.storage import FOLDER
+    from reinstate.models.runtime import using_workers
     from reinstate.models.saved import FITS
+    from reinstate.runs.folder import REPORT
 
     method = method or ("hierarchical" if groups else "adapt" if adapt else None)
     chosen, search = arg.build_fitting(
@@ -146,6 +148,7 @@ def fit(
             out=out,
             overwrite=overwrite,
             scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+            workers=workers,
             progress=show,
         )
     note_release(result.outcome)
@@ -156,7 +159,8 @@ def fit(
         from reinstate.report.fit_page import fit_page
 
         draw = partial(fit_page, result, lists, seed)
-        note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
+        with using_workers(workers):
+            note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
     if result.population is not None:
         print_table(result.population)
 
@@ -173,15 +177,17 @@ def score(
     exclude: arg.Exclude = None,
     lb: arg.LowerBound = 0.0,
     unordered: arg.Unordered = False,
+    workers: arg.Workers = None,
     seed: arg.Seed = 0,
 ) -> None:
     """Print the negative log-likelihood at given values, as CSV."""
+    from reinstate.models.runtime import using_workers
     from reinstate.models.values import read_values
 
     lists = arg.read_data(data, where, reading)
     chosen = arg.build_model(model, settings, vectors, params)
     values = read_values(chosen, params)
-    with printed_warnings():
+    with printed_warnings(), using_workers(workers):
         table = reinstate.score(
             chosen, lists, values, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
         )
@@ -199,17 +205,19 @@ def simulate(
     reading: arg.Reading = None,
     settings: arg.Settings = None,
     vectors: arg.Vectors = None,
+    workers: arg.Workers = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Let a model study and recall the lists of a data set."""
+    from reinstate.models.runtime import using_workers
     from reinstate.models.values import read_values
 
     arg.keep_inputs(out, data, params)
     lists = arg.read_data(data, where, reading)
     chosen = arg.build_model(model, settings, vectors, params)
     values = read_values(chosen, params)
-    with printed_warnings():
+    with printed_warnings(), using_workers(workers):
         simulated = reinstate.simulate(chosen, lists, values, repeats=repeats, seed=seed)
     simulated.write(out, overwrite=overwrite)
     note(f"Wrote {out}: {simulated.summary()}")
@@ -221,19 +229,26 @@ def report(
     out: Annotated[
         Path | None, Option(metavar="FILE.html", help="By default, report.html in that folder.")
     ] = None,
+    model: Annotated[
+        str | None, Option(metavar="FILE.py:Class", help="The model, if it is your own.")
+    ] = None,
     where: arg.Where = None,
     reading: arg.Reading = None,
     vectors: arg.Vectors = None,
+    workers: arg.Workers = None,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Write the report of a saved fit."""
-    from reinstate.fitting.folder import REPORT
+    from reinstate.models.runtime import using_workers
+    from reinstate.runs.folder import REPORT
 
     out = out or folder / REPORT
     arg.keep_inputs(out, data)
-    saved, lists = reinstate.load(folder, vectors=vectors), arg.read_data(data, where, reading)
-    with printed_warnings():
+    kind = arg.model_class(arg.split_model(model)[0]) if model else None
+    saved = reinstate.load(folder, model=kind, vectors=vectors)
+    lists = arg.read_data(data, where, reading)
+    with printed_warnings(), using_workers(workers):
         reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
     note(f"Wrote {out}")
 

@@ -46,9 +46,9 @@ def optimize(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Train the network by reward, to recall as much as it can."""
-    from reinstate.fitting.reward.result import FOLDER, PICTURE
     from reinstate.report.curves import render
     from reinstate.report.training import training_figure
+    from reinstate.training.reward.result import FOLDER, PICTURE
 
     given = {"hidden": hidden, "attention": not no_attention, "pretrain": pretrain}
     network, training = _setup(
@@ -86,6 +86,7 @@ def reproduce(
     words: Words = None,
     settings: Settings = None,
     quick: Quick = False,
+    workers: arg.Workers = None,
     scheduler: arg.Scheduler = None,
     tls_ca_file: arg.TlsCaFile = None,
     tls_cert: arg.TlsCert = None,
@@ -97,7 +98,7 @@ def reproduce(
     if figure not in FIGURES:
         raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', FIGURES)}")
     lists = arg.read_data(data, where, reading) if figure in ("fig3", "fig4") else data
-    common: dict[str, Any] = {"seed": seed, "overwrite": overwrite}
+    common: dict[str, Any] = {"seed": seed, "overwrite": overwrite, "workers": workers}
     common["scheduler"] = arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key)
     if figure == "fig3":
         if settings or words or pretrain != "serial":
@@ -141,7 +142,7 @@ def _setup(
     flags: dict[str, Any], settings: list[str] | None, vectors: str | None, quick: bool
 ) -> tuple["Seq2Seq", "RewardTraining"]:
     """Each setting goes to whichever of the two has it."""
-    from reinstate.fitting.reward.settings import QUICK
+    from reinstate.training.reward.settings import QUICK
 
     given: dict[str, Any] = (QUICK if quick else {}) | {
         k: v for k, v in flags.items() if v is not None

@@ -19,7 +19,7 @@ from reinstate.cli.console import (
 from reinstate.errors import ReinstateError
 
 if TYPE_CHECKING:
-    from reinstate.fitting.folder import Folder
+    from reinstate.runs.folder import Folder
 
 Models = Annotated[
     list[str], Option("--model", metavar="NAME", help=f"{arg.MODEL_HELP} Repeatable.")
@@ -40,6 +40,7 @@ def compare(
     where: arg.Where = None,
     reading: arg.Reading = None,
     vectors: arg.Vectors = None,
+    workers: arg.Workers = None,
     scheduler: arg.Scheduler = None,
     tls_ca_file: arg.TlsCaFile = None,
     tls_cert: arg.TlsCert = None,
@@ -52,7 +53,7 @@ def compare(
     lists = arg.read_data(data, where, reading)
 
     from reinstate.evaluation.comparison import FOLDER
-    from reinstate.fitting.folder import REPORT
+    from reinstate.runs.folder import REPORT
 
     chosen = _entries(models, vectors, [], FOLDER, out, data)
     scheme = int(folds) if folds and folds.removeprefix("-").isdecimal() else folds
@@ -66,6 +67,7 @@ def compare(
             out=out,
             overwrite=overwrite,
             scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+            workers=workers,
             progress=show,
         )
     if not no_report:
@@ -97,6 +99,7 @@ def recover(
     where: arg.Where = None,
     reading: arg.Reading = None,
     vectors: arg.Vectors = None,
+    workers: arg.Workers = None,
     scheduler: arg.Scheduler = None,
     tls_ca_file: arg.TlsCaFile = None,
     tls_cert: arg.TlsCert = None,
@@ -112,8 +115,8 @@ def recover(
     design = arg.read_data(data, where, reading)
 
     from reinstate.evaluation.recovered import FOLDER
-    from reinstate.fitting.folder import REPORT
     from reinstate.models.values import read_values
+    from reinstate.runs.folder import REPORT
 
     chosen = _entries(models, vectors, params or [], FOLDER, out, data)
     if params and len(params) != len(models):
@@ -132,6 +135,7 @@ def recover(
             out=out,
             overwrite=overwrite,
             scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+            workers=workers,
             progress=show,
         )
     if not no_report:

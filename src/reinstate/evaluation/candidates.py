@@ -8,10 +8,10 @@ import numpy as np
 from reinstate.data import RecallData
 from reinstate.data.run_file import Record
 from reinstate.errors import ModelError
+from reinstate.estimation import Method
 from reinstate.evaluation.comparison import CHANCE
-from reinstate.fitting import Fit, Training
-from reinstate.fitting.methods import Method, make_method
-from reinstate.fitting.record import describe_method
+from reinstate.fitting import Fit
+from reinstate.fitting.methods import make_method
 from reinstate.models import Model
 from reinstate.models.protocol import require_model
 from reinstate.models.saved import describe_model
@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
 
     def describe(self) -> Record:
         """Two candidates are the same if this is."""
-        return describe_model(self.model) | {"method": describe_method(self.method)}
+        return describe_model(self.model) | {"method": self.method.settings()}
 
 
 def candidates(models: Models, data: RecallData) -> dict[str, Candidate]:
@@ -51,12 +51,7 @@ def candidates(models: Models, data: RecallData) -> dict[str, Candidate]:
 def _candidate(entry: Any, data: RecallData) -> Candidate:
     model, method = entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, None)
     require_model(model)
-    method = make_method(model, method)
-    if isinstance(method, Training):
-        # The inverse embedding must be able to name every word of the experiment's pool.
-        words = data.vocabulary if model.options.get("readout") == "inverse" else []
-        method = make_method(model, method, test=0, words=words)
-    return Candidate(model, method)
+    return Candidate(model, make_method(model, method).for_comparison(model, data))
 
 
 def same_events(chosen: Mapping[str, Candidate]) -> bool:
@@ -77,9 +72,13 @@ def same_events(chosen: Mapping[str, Candidate]) -> bool:
 
 
 def criteria(fit: Fit) -> dict[str, np.ndarray]:
-    """Each subject's. They are of maximum likelihood, so pooling or early stopping has none."""
-    maximised = fit.run["method"]["name"] in ("multistart", "de")
-    free = sum(parameter.free for parameter in fit.model.parameters) if maximised else np.nan
+    """Each subject's number of free parameters, AIC and BIC.
+
+    They are of maximum likelihood, so pooling or early stopping has none.
+    """
+    free = np.nan
+    if fit.method.MAXIMISES_LIKELIHOOD:
+        free = sum(parameter.free for parameter in fit.model.parameters)
     nll, events = fit.table["nll"].to_numpy(), fit.diagnostics["events"].to_numpy()
     return {
         "parameters": np.full(len(nll), float(free)),

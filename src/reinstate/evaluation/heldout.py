@@ -17,14 +17,16 @@ from reinstate.evaluation.comparison import CHANCE, FOLDER, Comparison, load_com
 from reinstate.evaluation.folds import NEVER, assign_folds
 from reinstate.fitting import MultiStart
 from reinstate.fitting.identification import NO_RECALL, require_recalls
-from reinstate.fitting.jobs import Job, Runner
-from reinstate.fitting.journal import Journal, Piece, table_from, tables_as_piece
-from reinstate.fitting.lifecycle import Work, carry_out
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import describe_inputs, digest, provenance
 from reinstate.fitting.request import Request
 from reinstate.likelihood.events import removed_responses
 from reinstate.models import CMR
+from reinstate.models.runtime import using_workers
+from reinstate.runs.identity import describe_inputs, digest, provenance
+from reinstate.runs.jobs import Job, Runner
+from reinstate.runs.journal import Journal, Piece, table_from, tables_as_piece
+from reinstate.runs.lifecycle import Work, carry_out
+from reinstate.runs.progress import Progress
+from reinstate.runs.scheduler import Scheduler
 
 
 def chance_model(allow_repeated_recalls: bool) -> CMR:
@@ -45,7 +47,8 @@ def compare(
     seed: int = 0,
     out: PathLike | None = None,
     overwrite: bool = False,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
+    workers: int | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     """Fit every model on the same folds, and score it on the held-out lists.
@@ -57,7 +60,7 @@ def compare(
             "session", each of whose values is held out in turn.
         test_column: instead, hold out the lists where this column is 1.
         seed: for the folds and the fits.
-        out, overwrite, scheduler, progress: as in `fit`.
+        out, overwrite, scheduler, workers, progress: as in `fit`.
     """
     data = read(data)
     chosen = {label: each.for_fitting(data) for label, each in candidates(models, data).items()}
@@ -84,7 +87,8 @@ def compare(
     }
     outcome = provenance(data) | {"removed": removed_responses(chance.model, data)}
     compute = partial(_compare, tasks, run, outcome, scheduler)
-    return carry_out(Work(FOLDER, run, compute, load_comparison), out, overwrite, progress)
+    with using_workers(workers):
+        return carry_out(Work(FOLDER, run, compute, load_comparison), out, overwrite, progress)
 
 
 def _conditions(chosen: Mapping[str, Candidate], data: RecallData) -> list[str]:
@@ -121,7 +125,7 @@ def _compare(
     tasks: list[tuple[str, Request, RecallData]],
     run: Record,
     outcome: Record,
-    scheduler: str | None,
+    scheduler: Scheduler | None,
     journal: Journal,
     progress: Progress | None,
 ) -> Comparison:

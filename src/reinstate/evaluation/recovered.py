@@ -10,9 +10,9 @@ import pandas as pd
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.data.run_file import Record
-from reinstate.fitting.folder import Files, Folder
-from reinstate.fitting.prose import as_html
-from reinstate.fitting.storage import read_table
+from reinstate.runs.folder import Files, Folder
+from reinstate.runs.notebook import as_html
+from reinstate.runs.tables import read_table
 
 TABLES = ("values", "scores", "summary", "tradeoffs", "needed", "confusion")
 FOLDER = Folder(

@@ -16,14 +16,16 @@ from reinstate.data.synthetic import rearranged
 from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.evaluation.candidates import Candidate, Models, candidates, criteria, same_events
 from reinstate.evaluation.recovered import FOLDER, Recovery, load_recovery
-from reinstate.fitting.jobs import Job, Runner
-from reinstate.fitting.journal import Journal, Piece, table_from, tables_as_piece
-from reinstate.fitting.lifecycle import Work, carry_out
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import describe_inputs, digest, provenance
 from reinstate.fitting.request import Request
-from reinstate.fitting.space import Space
+from reinstate.fitting.search.space import Space
+from reinstate.models.runtime import using_workers
 from reinstate.models.values import ParamsLike, bind_to_data
+from reinstate.runs.identity import describe_inputs, digest, provenance
+from reinstate.runs.jobs import Job, Runner
+from reinstate.runs.journal import Journal, Piece, table_from, tables_as_piece
+from reinstate.runs.lifecycle import Work, carry_out
+from reinstate.runs.progress import Progress
+from reinstate.runs.scheduler import Scheduler
 from reinstate.simulation.sampling import MAX_STUDY_EVENTS, simulate_values
 
 
@@ -37,7 +39,8 @@ def recover(
     seed: int = 0,
     out: PathLike | None = None,
     overwrite: bool = False,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
+    workers: int | None = None,
     progress: Progress | None = None,
 ) -> Recovery:
     """Simulate people with each model, and fit every model to each of them.
@@ -48,7 +51,7 @@ def recover(
             A saved fit's `fits.csv` brings its options, and what it had fixed stays fixed.
         fits: how many people are simulated. They take the subjects' lists and values in turn.
         lists: how many lists each recalls, or several such numbers. By default, their subject's.
-        out, overwrite, scheduler, progress: as in `fit`.
+        out, overwrite, scheduler, workers, progress: as in `fit`.
     """
     data = read(data)
     sizes = _sizes(lists, fits, seed, data)
@@ -63,7 +66,8 @@ def recover(
         "seed": int(seed),
     }
     compute = partial(_recover, chosen, data, truths, run, scheduler)
-    return carry_out(Work(FOLDER, run, compute, load_recovery), out, overwrite, progress)
+    with using_workers(workers):
+        return carry_out(Work(FOLDER, run, compute, load_recovery), out, overwrite, progress)
 
 
 def _recover(
@@ -71,7 +75,7 @@ def _recover(
     data: RecallData,
     truths: dict[str, np.ndarray],
     run: Record,
-    scheduler: str | None,
+    scheduler: Scheduler | None,
     journal: Journal,
     progress: Progress | None,
 ) -> Recovery:

@@ -1,29 +1,10 @@
-"""Fitting models to data, and keeping the results."""
+"""Fitting models to data, and the fits that come of it."""
 
-from reinstate.fitting.adaptation import Adaptation
-from reinstate.fitting.curves import CurveFit
-from reinstate.fitting.evolution import DifferentialEvolution
 from reinstate.fitting.fitter import fit
 from reinstate.fitting.hierarchy import Hierarchical
-from reinstate.fitting.multistart import MultiStart
 from reinstate.fitting.result import Fit, load
-from reinstate.fitting.reward.optimizer import optimize
-from reinstate.fitting.reward.result import Optimization, load_optimization
-from reinstate.fitting.reward.settings import RewardTraining
-from reinstate.fitting.supervised import Training
+from reinstate.fitting.search.curves import CurveFit
+from reinstate.fitting.search.evolution import DifferentialEvolution
+from reinstate.fitting.search.multistart import MultiStart
 
-__all__ = [
-    "Adaptation",
-    "CurveFit",
-    "DifferentialEvolution",
-    "Fit",
-    "Hierarchical",
-    "MultiStart",
-    "Optimization",
-    "RewardTraining",
-    "Training",
-    "fit",
-    "load",
-    "load_optimization",
-    "optimize",
-]
+__all__ = ["CurveFit", "DifferentialEvolution", "Fit", "Hierarchical", "MultiStart", "fit", "load"]

@@ -4,15 +4,18 @@ from numpy.typing import ArrayLike
 
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
-from reinstate.fitting.lifecycle import carry_out
-from reinstate.fitting.methods import Method, make_method
-from reinstate.fitting.problem import Progress
+from reinstate.estimation import Method
+from reinstate.fitting.methods import make_method
 from reinstate.fitting.request import Request
 from reinstate.fitting.result import Fit
 from reinstate.likelihood.masks import MaskLike
 from reinstate.likelihood.objective import EngineName
 from reinstate.models import Model
 from reinstate.models.protocol import require_model
+from reinstate.models.runtime import using_workers
+from reinstate.runs.lifecycle import carry_out
+from reinstate.runs.progress import Progress
+from reinstate.runs.scheduler import Scheduler
 
 
 def fit(
@@ -30,7 +33,8 @@ def fit(
     seed: int = 0,
     out: PathLike | None = None,
     overwrite: bool = False,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
+    workers: int | None = None,
     progress: Progress | None = None,
 ) -> Fit:
     """Find the parameter values, or the network's weights, that make the data most likely.
@@ -48,7 +52,8 @@ def fit(
         out: a folder to save in as the work goes. After an interruption the same call resumes, and
             once the fit has finished it opens the result.
         overwrite: replace whatever run that folder holds.
-        scheduler: the address of a Dask scheduler, whose workers then do the work.
+        scheduler: a Dask scheduler's address, or a cluster or client, whose workers do the work.
+        workers: how many of this machine's cores to use, if not all. The result is the same.
         progress: called now and then with the fraction done.
     """
     require_model(model)
@@ -67,4 +72,5 @@ def fit(
         intervals,
         engine,
     )
-    return carry_out(request.work(scheduler), out, overwrite, progress)
+    with using_workers(workers):
+        return carry_out(request.work(scheduler), out, overwrite, progress)

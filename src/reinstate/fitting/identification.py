@@ -6,7 +6,7 @@ import numpy as np
 
 from reinstate.data import RecallData
 from reinstate.errors import DataError, ModelError
-from reinstate.fitting.space import Space
+from reinstate.fitting.search.space import Space
 from reinstate.likelihood.events import prepare_events
 from reinstate.likelihood.objective import make_engine
 from reinstate.models import Model

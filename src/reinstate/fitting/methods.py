@@ -1,32 +1,43 @@
-"""Which methods suit which model."""
+"""The built-in fitting methods, by the names that commands and saved fits use."""
 
-import dataclasses
 from typing import Any
 
 from reinstate.errors import ReinstateError, suggest
-from reinstate.fitting.adaptation import Adaptation
-from reinstate.fitting.curves import CurveFit
-from reinstate.fitting.evolution import DifferentialEvolution
+from reinstate.estimation import Method
 from reinstate.fitting.hierarchy import Hierarchical
-from reinstate.fitting.multistart import MultiStart
-from reinstate.fitting.supervised import OF_HYBRID, POPULATION, Training
-from reinstate.models import Hybrid, Model
-from reinstate.models.networks import NetworkModel
+from reinstate.fitting.search.curves import CurveFit
+from reinstate.fitting.search.evolution import DifferentialEvolution
+from reinstate.fitting.search.multistart import MultiStart
+from reinstate.models import Model
+from reinstate.training import Adaptation, Training
 
-Method = MultiStart | DifferentialEvolution | CurveFit | Hierarchical | Training | Adaptation
+# A model's usual method is the first that suits it.
+METHODS: tuple[type[Method], ...] = (
+    MultiStart,
+    DifferentialEvolution,
+    CurveFit,
+    Hierarchical,
+    Training,
+    Adaptation,
+)
 
 
 def make_method(model: Model, method: Method | str | None = None, **settings: Any) -> Method:
-    """The method of that name, or else the model's usual one, with some settings changed."""
-    suitable: list[Method] = [MultiStart(), DifferentialEvolution(), CurveFit(), Hierarchical()]
-    if isinstance(model, NetworkModel):
-        usual = OF_HYBRID if isinstance(model, Hybrid) else POPULATION
-        suitable = [Training()] if model.personal else [usual, Adaptation()]
-    named = {each.NAME: each for each in suitable}
-    name = suitable[0].NAME if method is None else getattr(method, "NAME", method)
-    if name not in named:
-        raise ReinstateError(f"{model.name} has no method {name!r}. {suggest(name, named)}")
-    chosen = named[name] if method is None or isinstance(method, str) else method
+    """That method, or the one of that name, or else the model's usual one, with these settings."""
+    suitable = {kind.NAME: kind for kind in METHODS if kind.suits(model)}
+    chosen: Any = next(iter(suitable)) if method is None else method
+    if chosen in list(suitable):
+        chosen = suitable[chosen].usual_for(model)
+    if not (hasattr(chosen, "suits") and chosen.suits(model)):
+        name = getattr(chosen, "NAME", chosen)
+        raise ReinstateError(f"{model.name} has no method {name!r}. {suggest(name, suitable)}")
     if unknown := [key for key in settings if key not in vars(chosen)]:
-        raise ReinstateError(f"The method {name!r} has no setting {unknown[0]!r}. Leave it out.")
-    return dataclasses.replace(chosen, **settings)
+        raise ReinstateError(
+            f"The method {chosen.NAME!r} has no setting {unknown[0]!r}. Leave it out."
+        )
+    return chosen.replace(**settings)
+
+
+def method_named(name: str) -> type[Method]:
+    """The class of the method that made a fit. One that is not built in gets the plain `Method`."""
+    return {kind.NAME: kind for kind in METHODS}.get(name, Method)

@@ -1,143 +1,135 @@
 """A fit in words."""
 
-import html
-from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import pandas as pd
 
 from reinstate.data.dataset import counted
+from reinstate.data.run_file import Record
 from reinstate.errors import abridge
-from reinstate.fitting.hierarchy.inference import LEAST_ESS, MOST_R_HAT
-
-if TYPE_CHECKING:
-    from reinstate.fitting.result import Fit
+from reinstate.estimation import Method
+from reinstate.models import Model
 
 # In nats.
 NOTABLY_BETTER = 0.1
 # A parameter is called unidentified if it is so for this share of the subjects.
 MANY = 0.25
-SEARCHES = {
-    "multistart": "Values were found by maximum likelihood, with BFGS from {starts} starts.",
-    "de": "Values were found by maximum likelihood, with differential evolution ({population} "
-    "members a parameter, at most {steps} generations).",
-    "curves": "Values were found by matching simulated serial position, first-recall and lag-CRP "
-    "curves, with {steps} steps of Bayesian optimisation.",
-    "hierarchical": "Subjects' values were modelled as normal in log odds within their bounds, and "
-    "the posterior was sampled by NUTS ({chains} chains of {draws} draws, thinned by {thin}, "
-    "after {warmup} steps of warm-up). Intervals are central 95% credible intervals.",
-    "adam": "It was trained by Adam (learning rate {learning_rate:g}, batches of {batch} lists), "
-    "and stopped early on {validation:.0%} of each subject's lists.",
-    "adapt": "It had been trained on other subjects, and only these subjects' vectors were fitted.",
-}
 EXCLUDED = {"first-recall": "each list's first event", "termination": "each list's stop"}
 
 
-def cautions(fit: "Fit") -> list[str]:
-    """The gravest first."""
-    diagnostics, failed = fit.diagnostics, fit.outcome.get("failed", {})
+class Described(Protocol):
+    """What is read of a `Fit`, which describes each of these."""
 
-    def subjects(which: pd.Series) -> str:
-        return abridge(diagnostics.loc[which, "subject"], 20)
+    @property
+    def model(self) -> Model: ...
+    @property
+    def method(self) -> type[Method]: ...
+    @property
+    def run(self) -> Record: ...
+    @property
+    def outcome(self) -> Record: ...
+    @property
+    def diagnostics(self) -> pd.DataFrame: ...
+    @property
+    def population(self) -> pd.DataFrame | None: ...
+    @property
+    def separately(self) -> bool: ...
+    def unidentified(self) -> pd.DataFrame: ...
 
-    lines = [
-        f"The fit of subject {who} failed, and is left out. {why}" for who, why in failed.items()
-    ]
+
+def cautions(fit: Described) -> list[str]:
+    """Warnings about a fit, most serious first."""
+    diagnostics, lines = fit.diagnostics, []
+    for subject, error in fit.outcome.get("failed", {}).items():
+        lines.append(f"The fit of subject {subject} failed, and is left out. {error}")
     for subject, reason in fit.run.get("blank", {}).items():
         lines.append(f"Subject {subject} {reason}, so their memory parameters are left blank.")
-    if fit.population is not None:
-        lines += _of_sampling(fit.population, fit.outcome)
-    remedy = "Allow it more steps" if fit.population is None else "Take more draws"
-    unsettled = subjects(~diagnostics["converged"])
-    if "reference" in fit.outcome:
-        lines.append(f"Group contrasts are differences from {fit.outcome['reference']}.")
-    bettered = subjects(diagnostics.get("better_by", 0 * diagnostics["lists"]) > NOTABLY_BETTER)
+    lines += fit.method.cautions(fit.outcome, fit.population)
+
+    if not diagnostics["converged"].all():
+        subjects = abridge(diagnostics.loc[~diagnostics["converged"], "subject"], 20)
+        remedy = "Allow it more steps" if fit.population is None else "Take more draws"
+        lines.append(
+            f"The fit had not converged for subject {subjects}. {remedy}, or try another seed."
+        )
+    if "better_by" in diagnostics and (diagnostics["better_by"] > NOTABLY_BETTER).any():
+        subjects = abridge(
+            diagnostics.loc[diagnostics["better_by"] > NOTABLY_BETTER, "subject"], 20
+        )
+        lines.append(
+            f"Profiling found a better optimum for subject {subjects}, and the intervals are "
+            "around that. Fit again with more starts."
+        )
     shares = fit.unidentified().mean()
-    vague = ", ".join(f"{name} ({share:.0%})" for name, share in shares[shares >= MANY].items())
-    applying = {
-        f"The fit had not converged for subject {unsettled}. {remedy}, or try another "
-        "seed.": unsettled,
-        f"Profiling found a better optimum for subject {bettered}, and the intervals are around "
-        "that. Fit again with more starts.": bettered,
-        f"For many subjects the data do not identify {vague}: their intervals cover over half of "
-        "the scale. Do not interpret these values. Fix some of them, or pool subjects.": vague,
-        "Stops were not scored, so the stop parameters say nothing of when people stop, and "
-        "simulated recall goes on too long.": "termination" in fit.run["masks"],
-    }
-    return lines + [line for line, applies in applying.items() if applies] + fit.model.notes
+    if (shares >= MANY).any():
+        names = ", ".join(f"{name} ({share:.0%})" for name, share in shares[shares >= MANY].items())
+        lines.append(
+            f"For many subjects the data do not identify {names}: their intervals cover over half "
+            "of the scale. Do not interpret these values. Fix some of them, or pool subjects."
+        )
+    if "termination" in fit.run["masks"]:
+        lines.append(
+            "Stops were not scored, so the stop parameters say nothing of when people stop, and "
+            "simulated recall goes on too long."
+        )
+    return lines + fit.model.notes
 
 
-def _of_sampling(population: pd.DataFrame, outcome: dict) -> list[str]:
-    def named(which: pd.Series) -> str:
-        return abridge((population["parameter"] + " (" + population["term"] + ")")[which], 12)
-
-    apart, thin = named(~(population["r_hat"] < MOST_R_HAT)), named(population["ess"] < LEAST_ESS)
-    applying = {
-        f"NOT CONVERGED: R-hat is {MOST_R_HAT} or more for {apart}. Do not report these before "
-        "taking more draws.": apart,
-        f"DIVERGENCES: {outcome['divergences']:,} of {outcome['draws']:,} draws diverged, so part "
-        "of the posterior may have been missed. Raise target_accept.": outcome["divergences"],
-        f"The effective sample size is under {LEAST_ESS} for {thin}. Take more draws.": thin,
-    }
-    return [line for line, applies in applying.items() if applies]
-
-
-def methods(fit: "Fit") -> str:
-    """Plain text."""
-    model, run, outcome = fit.model, fit.run, fit.outcome
-    options = ", ".join(
-        f"{k} = {v}" for k, v in run["model"]["options"].items() if k != "covariates" and v != ""
-    )
-    free = [f"{p.name} ({p.bounds[0]:g} to {p.bounds[1]:g})" for p in model.parameters if p.free]
-    fixed = [f"{p.name} = {p.bounds[0]:g}" for p in model.parameters if not p.free]
-    excluded = " and ".join(
-        EXCLUDED.get(name, f"events by the mask {name}") for name in run["masks"]
-    )
-    removed = " and ".join(counted(count, kind[:-1]) for kind, count in outcome["removed"].items())
+def methods(fit: Described) -> str:
+    """A methods paragraph: the model, the likelihood, the method, and who was left out."""
+    run, outcome = fit.run, fit.outcome
+    sentences = [*_of_model(fit), *_of_likelihood(run, outcome)]
+    sentences.append(fit.method.in_words(run["method"], outcome, fit.population))
+    if run.get("intervals"):
+        sentences.append("Intervals are 95% profile-likelihood intervals.")
+    if "blank" in run:
+        subjects = counted(len(run["blank"]), "subject")
+        sentences.append(f"We left out {subjects} whose lists could not identify their values.")
+    if "failed" in outcome:
+        subjects = counted(len(outcome["failed"]), "subject")
+        sentences.append(f"The fits of {subjects} failed, and were left out.")
     versions = ", ".join(f"{name} {version}" for name, version in outcome["versions"].items())
-    sentences = [
-        f"We fitted the model {model.name} ({options}) to {outcome['summary']}, "
-        f"{'for each subject separately' if fit.separately else 'jointly'}.",
-        f"Its free parameters, with their bounds, were {', '.join(free)}." * bool(free),
-        f"We fixed {', '.join(fixed)}." * bool(fixed),
-        f"The likelihood of a list was that of its {'set' if run['unordered'] else 'sequence'} of "
-        f"recalls and its stop, after {removed} had been removed.",
-        f"We excluded {excluded}." if excluded else "No other event was excluded.",
-        f"Each probability had {run['lb']:g} added to it." * bool(run["lb"]),
-        SEARCHES[run["method"]["name"]].format_map(run["method"]),
-        f"Population means depended on {run['method'].get('groups')}."
-        * bool(run["method"].get("groups")),
-        "Intervals are 95% profile-likelihood intervals." * (fit.profiles is not None),
+    sentences.append(f"The seed was {run['seed']}, and we used {versions}.")
+    return " ".join(sentences)
+
+
+def _of_model(fit: Described) -> list[str]:
+    model = fit.model
+    options = [
+        f"{name} = {value}"
+        for name, value in fit.run["model"]["options"].items()
+        if value != "" and not isinstance(value, list)
     ]
+    how = "for each subject separately" if fit.separately else "jointly"
+    sentences = [
+        f"We fitted the model {model.name} ({', '.join(options)}) to {fit.outcome['summary']}, "
+        f"{how}."
+    ]
+    free = [f"{p.name} ({p.bounds[0]:g} to {p.bounds[1]:g})" for p in model.parameters if p.free]
+    if free:
+        sentences.append(f"Its free parameters, with their bounds, were {', '.join(free)}.")
+    fixed = [f"{p.name} = {p.bounds[0]:g}" for p in model.parameters if not p.free]
+    if fixed:
+        sentences.append(f"We fixed {', '.join(fixed)}.")
     for parameter, covariates in groupby(model.formula_covariates, lambda each: each.parameter):
         references = " and ".join(each.reference for each in covariates)
         sentences.append(f"The value of {parameter} is that at {references}.")
-    if "reference" in outcome:
-        sentences.append(f"The reference for means and contrasts was {outcome['reference']}.")
-    if "blank" in run:
-        sentences.append(
-            f"We left out {counted(len(run['blank']), 'subject')} whose lists could not identify "
-            "their values."
-        )
-    if fit.population is not None:
-        sentences.append(
-            f"For the population, R-hat was at most {fit.population['r_hat'].max():.3f} "
-            f"and the effective sample size at least {fit.population['ess'].min():.0f}, with "
-            f"{counted(outcome['divergences'], 'divergent draw')}."
-        )
-    if failed := outcome.get("failed"):
-        sentences.append(
-            f"The fits of {counted(len(failed), 'subject')} failed, and were left out."
-        )
-    return " ".join(
-        [*filter(None, sentences), f"The seed was {run['seed']}, and we used {versions}."]
-    )
+    return sentences
 
 
-def as_html(lines: Iterable[str], table: pd.DataFrame) -> str:
-    """Some lines and a table, for a notebook."""
-    paragraphs = "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-    return paragraphs + table.to_html(
-        index=False, max_rows=30, na_rep="", float_format="{:.4g}".format
-    )
+def _of_likelihood(run: Record, outcome: Record) -> list[str]:
+    repeats = counted(outcome["removed"]["repeats"], "repeat")
+    intrusions = counted(outcome["removed"]["intrusions"], "intrusion")
+    sentences = [
+        f"The likelihood of a list was that of its {'set' if run['unordered'] else 'sequence'} of "
+        f"recalls and its stop, after {repeats} and {intrusions} had been removed."
+    ]
+    if run["masks"]:
+        events = [EXCLUDED.get(name, f"events by the mask {name}") for name in run["masks"]]
+        sentences.append(f"We excluded {' and '.join(events)}.")
+    else:
+        sentences.append("No other event was excluded.")
+    if run["lb"]:
+        sentences.append(f"Each probability had {run['lb']:g} added to it.")
+    return sentences

@@ -16,16 +16,18 @@ from reinstate.data.read import DataLike
 from reinstate.data.run_file import Record
 from reinstate.data.vectors import VectorsLike
 from reinstate.errors import ModelError, require_at_least
+from reinstate.estimation import Method
 from reinstate.fitting import prose, storage
-from reinstate.fitting.folder import Files
 from reinstate.fitting.hierarchy import inference
+from reinstate.fitting.methods import method_named
 from reinstate.likelihood import score
 from reinstate.likelihood.masks import MASKS, Mask
 from reinstate.models import Model
-from reinstate.models.networks import NetworkModel
 from reinstate.models.saved import FITS, restore_model
 from reinstate.models.values import bind_to_data
 from reinstate.models.weights import WEIGHTS, serialise
+from reinstate.runs.folder import Files
+from reinstate.runs.notebook import as_html
 from reinstate.simulation import Trace, trace
 from reinstate.simulation.sampling import simulate_values
 
@@ -63,9 +65,12 @@ class Fit:
     @property
     def separately(self) -> bool:
         """Whether each subject was fitted alone."""
-        if isinstance(self.model, NetworkModel):
-            return self.model.personal
-        return not self.run["pooled"] and self.population is None
+        return self.model.personal or (self.method.SEPARATE and not self.run["pooled"])
+
+    @property
+    def method(self) -> type[Method]:
+        """The class of the method that made this fit. `run["method"]` has its settings."""
+        return method_named(self.run["method"]["name"])
 
     def without_blanks(self) -> "Fit":
         """This fit without the rows of subjects who were left blank, for summaries."""
@@ -94,7 +99,7 @@ class Fit:
 
     def _repr_html_(self) -> str:
         table = self.table if self.population is None else self.population
-        return prose.as_html([self.summary(), *self.cautions()], table)
+        return as_html([self.summary(), *self.cautions()], table)
 
     @cached_property
     def posterior(self) -> Any:
@@ -181,11 +186,13 @@ class Fit:
         storage.FOLDER.save(folder, self, overwrite=overwrite)
 
 
-def load(folder: PathLike, *, model: Model | None = None, vectors: VectorsLike = None) -> Fit:
+def load(
+    folder: PathLike, *, model: Model | type[Model] | None = None, vectors: VectorsLike = None
+) -> Fit:
     """Open a saved fit.
 
     Args:
-        model: a user's own model, since files hold no code.
+        model: a user's own model, or its class, since files hold no code.
         vectors: the word vectors again, if the model is to meet words that it was not fitted to.
     """
     folder = Path(folder)

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from reinstate.data.cells import labels, numbers
-from reinstate.data.delimited import read_delimited
 from reinstate.data.run_file import Record, damaged
-from reinstate.fitting.folder import Folder
 from reinstate.models import Model
 from reinstate.models.saved import FIT_FORMAT, FITS
 from reinstate.models.weights import WEIGHTS
+from reinstate.runs.folder import Folder
+from reinstate.runs.tables import read_table
 
 DIAGNOSTICS, PROFILES = "diagnostics.csv", "profiles.csv"
 POPULATION, POSTERIOR = "population.csv", "posterior.nc"
@@ -78,17 +77,3 @@ def read_population(folder: Path, model: Model) -> tuple[pd.DataFrame, bytes]:
     except OSError as error:
         raise damaged(folder / POSTERIOR, f"it cannot be read ({error})") from None
     return population, (folder / POSTERIOR).read_bytes()
-
-
-def read_table(
-    path: Path, required: list[str], text: Collection[str] = (), integers: Collection[str] = ()
-) -> pd.DataFrame:
-    """A table that a run saved. Its `required` columns have no gap, and the unnamed are numbers."""
-    table = read_delimited(path, required).reset_index(drop=True)
-    for name in table.columns.difference(["subject"]):
-        table[name] = table[name].astype("str") if name in text else numbers(table[name])
-    if table.empty or table.reindex(columns=[*required, *integers]).isna().any(axis=None):
-        raise damaged(path, "it has lost rows, columns or numbers")
-    if "subject" in table:
-        table["subject"] = labels(table["subject"])
-    return table.astype(dict.fromkeys(integers, "int64"))

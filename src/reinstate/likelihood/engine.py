@@ -62,7 +62,11 @@ class Engine(abc.ABC):
             if slopes is not None:
                 gradient[units] = slopes[:count]
 
-        in_parallel(run, batches(len(unit_block), self.batch_size), precise=precise)
+        in_parallel(
+            run,
+            batches(len(unit_block), self.batch_size, spread=2 * len(unit_block) > self.batch_size),
+            precise=precise,
+        )
         if len(unit_block) > len(blocks):
             starts = np.flatnonzero(within == 0)
             with np.errstate(invalid="ignore"):

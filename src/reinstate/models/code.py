@@ -26,9 +26,10 @@ def code_digest(model: Model, data: RecallData) -> str:
     in a notebook, and ignores comments.
     """
     digest = hashlib.sha256(repr(model.parameters).encode())
-    if isinstance(model, NetworkModel):
+    if model.has_weights:
+        network = cast(NetworkModel, model)
         with precision(False):
-            model = model.with_weights(first_weights(model, model.roster(data)))
+            model = network.with_weights(first_weights(network, network.roster(data)))
     features = model_features(model, data)
     for array in jax.tree.leaves(features):
         digest.update(np.ascontiguousarray(array).tobytes())

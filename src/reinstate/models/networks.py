@@ -3,7 +3,7 @@
 import abc
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import numpy as np
@@ -65,6 +65,8 @@ class NetworkModel(Model):
         vectors: what `read_vectors` takes. By default, a fixed random vector for each word.
     """
 
+    USES_VECTORS: ClassVar[bool] = True
+
     hidden: int = 64
     subject_dimensions: int = 8
     vectors: WordVectors = None  # type: ignore[assignment]
@@ -95,8 +97,26 @@ class NetworkModel(Model):
         return None
 
     @property
-    def personal(self) -> bool:
-        """Whether each subject has a network of their own."""
+    def has_weights(self) -> bool:
+        return True
+
+    @property
+    def usual_training(self) -> dict[str, Any]:
+        """The settings of `Training` that suit it, where they differ from the paper's."""
+        if self.personal:
+            return {}
+        return {
+            "learning_rate": 8e-3,
+            "batch": 128,
+            "patience": 3,
+            "test": 0,
+            "averaging": 1.0,
+            "noise": 0.7,
+        }
+
+    @property
+    def needs_word_pool(self) -> bool:
+        """Whether it can recall only words that it was given in training."""
         return False
 
     @property

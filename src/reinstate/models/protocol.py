@@ -70,6 +70,8 @@ class Model(eqx.Module):
 
     NAME: ClassVar[str] = ""
     PARAMETERS: ClassVar[tuple[Parameter, ...]] = ()
+    # Whether its option `vectors` holds word vectors, which are then saved with its fits.
+    USES_VECTORS: ClassVar[bool] = False
 
     parameters: tuple[Parameter, ...] = eqx.field(static=True)
     allow_repeated_recalls: bool = False
@@ -124,6 +126,16 @@ class Model(eqx.Module):
         """For each group of lists that cannot identify some coefficient of a formula, its name."""
         return {}
 
+    @property
+    def has_weights(self) -> bool:
+        """Whether it is a network, which is trained, and not a model with parameters."""
+        return False
+
+    @property
+    def personal(self) -> bool:
+        """Whether each subject has a network of their own."""
+        return False
+
     def unknown_subjects(self, data: RecallData) -> np.ndarray:
         """For each of the data's subjects, whether it takes them for the average subject."""
         return np.zeros(len(data.subjects), dtype=bool)
@@ -157,7 +169,7 @@ class Model(eqx.Module):
     @property
     def name(self) -> str:
         """The model's name in commands, saved fits and reports."""
-        return vars(type(self)).get("NAME") or type(self).__name__.lower()
+        return name_of(type(self))
 
     @property
     def notes(self) -> list[str]:
@@ -201,6 +213,11 @@ class Model(eqx.Module):
     def __repr__(self) -> str:
         settings = self.chosen_bounds | self.chosen_options
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
+
+
+def name_of(kind: type[Model]) -> str:
+    """The `NAME` that a class of models gives itself, or else its own name in lower case."""
+    return vars(kind).get("NAME") or kind.__name__.lower()
 
 
 def outcomes(stop: Array, weights: Array) -> Array:

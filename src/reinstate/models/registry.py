@@ -23,8 +23,15 @@ def is_built_in(model: Model) -> bool:
     return MODELS.get(model.name) is type(model)
 
 
+def built_in_class(name: str) -> type[Model]:
+    """The class of the built-in model of that name."""
+    if name not in MODELS:
+        raise ModelError(
+            f"There is no model {name!r}. {suggest(name, MODELS)} Your own is FILE.py:Class."
+        )
+    return MODELS[name]
+
+
 def make_model(name: str, /, **settings: Any) -> Model:
     """The built-in model of that name, with the settings that its constructor takes."""
-    if name not in MODELS:
-        raise ModelError(f"There is no model {name!r}. {suggest(name, MODELS)}")
-    return MODELS[name](**settings)
+    return built_in_class(name)(**settings)

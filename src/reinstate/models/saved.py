@@ -2,19 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import equinox as eqx
 import numpy as np
 
 from reinstate.data.files import PathLike
 from reinstate.data.run_file import RUN, Record, damaged, read_run_file, require_whole
-from reinstate.data.vectors import RANDOM, VectorsLike, WordVectors
+from reinstate.data.vectors import RANDOM, VectorsLike
 from reinstate.errors import ModelError, StorageError
 from reinstate.models.formulas import names_in, parse
 from reinstate.models.networks import NetworkModel
-from reinstate.models.protocol import Model
-from reinstate.models.registry import is_built_in, make_model
+from reinstate.models.protocol import Model, name_of
+from reinstate.models.registry import built_in_class, is_built_in
 from reinstate.models.weights import WEIGHTS, read_weights
 
 FIT_FORMAT = "reinstate-fit"
@@ -68,44 +68,45 @@ def _covariates_of_version_1(options: Record) -> list[list[Any]]:
 
 
 def restore_model(
-    folder: Path, saved: Record, model: Model | None = None, vectors: VectorsLike = None
+    folder: Path,
+    saved: Record,
+    model: Model | type[Model] | None = None,
+    vectors: VectorsLike = None,
 ) -> tuple[Model, tuple[str, ...]]:
     """The model that was saved, with any weights, and the words whose vectors were saved with it.
 
     Args:
-        model: the same model, if the user has given it. One of their own must be given.
+        model: the same model or its class, if the user has given it. One of their own must be.
         vectors: the word vectors again, for words that the fit has not met.
     """
     options, weights = dict(saved["options"]), None
-    if "vectors" in options and (model is None or has_vectors(model)):
+    if model is None and saved["built_in"]:
+        model = built_in_class(saved["name"])
+    if "vectors" in options and model is not None and model.USES_VECTORS:
         given = getattr(model, "vectors", None)
         if vectors is None and given is not None and given.name != RANDOM:
             vectors = given
         weights = read_weights(folder / WEIGHTS)
         options["vectors"] = weights.vectors(options["vectors"], vectors)
 
-    if model is None and saved["built_in"]:
-        model = make_model(saved["name"], **options, **saved["bounds"])
+    if isinstance(model, type):
+        model = model(**options, **saved["bounds"]) if name_of(model) == saved["name"] else None
     elif model is not None:
         if weights is not None:
-            model = eqx.tree_at(lambda each: each.vectors, model, options["vectors"])
+            model = cast(Model, eqx.tree_at(lambda each: each.vectors, model, options["vectors"]))
         if "covariates" in options and model.options.get("formulas") == options["formulas"]:
             model = model.replace(covariates=options["covariates"])
     if model is None or describe_model(model) != saved:
         raise StorageError(
             f"{folder} holds a fit of {saved['name']}, with the options {saved['options']} and "
-            f"the bounds {saved['bounds']}. In Python, pass that model to load as model=."
+            f"the bounds {saved['bounds']}. A folder holds no code, so pass that model: "
+            "as --model FILE.py:Class to a command, or to load as model=."
         )
     if weights is None:
         return model, ()
-    if isinstance(model, NetworkModel):
-        model = weights.trained(model)
+    if model.has_weights:
+        model = weights.trained(cast(NetworkModel, model))
     return model, weights.roster.words
-
-
-def has_vectors(model: Model) -> bool:
-    """Whether the model uses word vectors, which are then saved with it."""
-    return isinstance(getattr(model, "vectors", None), WordVectors)
 
 
 def fit_beside(params: PathLike) -> Record | None:

@@ -161,7 +161,9 @@ def map_lists(
 
     restore = np.argsort(cells.order)
     work = [
-        part[batch] for part in parts for batch in batches(len(part), size, spread=not personal)
+        part[batch]
+        for part in parts
+        for batch in batches(len(part), size, spread=not personal and 2 * len(part) > size)
     ]
     return jax.tree.map(lambda *rows: np.concatenate(rows)[restore], *in_parallel(run, work))
 

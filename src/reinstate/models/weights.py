@@ -26,7 +26,7 @@ WORD_VECTORS = "word_vectors"
 def serialise(model: Any, words: Sequence[str] = ()) -> bytes:
     """Any weights, and the vectors of the words fitted, so that the file stands alone."""
     roster, tensors = Roster((), tuple(words)), {}
-    if isinstance(model, NetworkModel):
+    if model.has_weights:
         roster = model.trained.roster
         tensors = {name: np.asarray(array) for name, array in _named(model.trained).items()}
     tensors[WORD_VECTORS] = model.vectors.lookup(roster.words)
@@ -93,8 +93,7 @@ def first_weights(model: NetworkModel, roster: Roster) -> Weights:
     """Untrained weights of the shapes that the trained model has."""
     dimensions, entries = model.vectors.dimensions, len(roster.words) + 1
     shapes = (entries, dimensions), (dimensions, WIDTH), (entries, WIDTH)
-    reads_out = model.options.get("readout") == "inverse"
-    inverse = InverseEmbedding(*map(jnp.zeros, shapes)) if reads_out else None
+    inverse = InverseEmbedding(*map(jnp.zeros, shapes)) if model.needs_word_pool else None
     return Weights(model.untrained(roster, jax.random.key(0)).networks, inverse, roster)
 
 

@@ -17,19 +17,23 @@ from reinstate.data.read import DataLike, read
 from reinstate.data.splits import shuffled_ranks
 from reinstate.data.vectors import VectorsLike
 from reinstate.errors import DataError, abridge
+from reinstate.estimation import Method
 from reinstate.evaluation.paired import paired_test
-from reinstate.fitting import CurveFit, Fit, Training, storage
-from reinstate.fitting.folder import Files, Folder
-from reinstate.fitting.jobs import Runner
-from reinstate.fitting.lifecycle import carry_out_each
-from reinstate.fitting.methods import Method
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import provenance
+from reinstate.fitting import CurveFit, Fit
 from reinstate.fitting.request import Request
-from reinstate.fitting.supervised import TEST
 from reinstate.models import Model, PaperCMR, Seq2Seq
+from reinstate.models.runtime import using_workers
 from reinstate.paper.fig3_plot import CMR, FLOOR, MAIN, NETWORK, PEOPLE, POINTER, draw
 from reinstate.report.curves import render
+from reinstate.runs.folder import Files, Folder
+from reinstate.runs.identity import provenance
+from reinstate.runs.jobs import Runner
+from reinstate.runs.lifecycle import carry_out_each
+from reinstate.runs.progress import Progress
+from reinstate.runs.scheduler import Scheduler
+from reinstate.runs.tables import read_table
+from reinstate.training import Training
+from reinstate.training.method import TEST
 
 FOLDER = Folder(
     "reinstate-fig3",
@@ -91,7 +95,8 @@ def reproduce_fig3(
     budget: Budget = Budget(),
     seed: int = 0,
     overwrite: bool = False,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
+    workers: int | None = None,
     progress: Progress | None = None,
 ) -> Fig3:
     """Fit, test and draw. Each fit is saved under `out` when it ends, and a rerun picks it up."""
@@ -117,7 +122,7 @@ def reproduce_fig3(
         for each in conditions
         for label, model, method in _models(each, vectors.only(words), words, budget)
     }
-    with FOLDER.claim(out, run, overwrite=overwrite) as claim:
+    with using_workers(workers), FOLDER.claim(out, run, overwrite=overwrite) as claim:
         runner = Runner(scheduler=scheduler, progress=progress)
         fits = carry_out_each(works, claim.folder / "fits", overwrite, runner)
         notes = sorted({note for fit in fits.values() for note in fit.model.notes})
@@ -133,9 +138,9 @@ def _load(folder: Path, notes: list[str]) -> Fig3:
     FOLDER.open(folder)
     text = ["condition", "measure", "network"]
     return Fig3(
-        storage.read_table(folder / "curves.csv", ["condition"], text, ["x"]),
-        storage.read_table(folder / "rmse.csv", ["condition"], text),
-        storage.read_table(folder / "tests.csv", ["condition"], text, ["subjects", "below_zero"]),
+        read_table(folder / "curves.csv", ["condition"], text, ["x"]),
+        read_table(folder / "rmse.csv", ["condition"], text),
+        read_table(folder / "tests.csv", ["condition"], text, ["subjects", "below_zero"]),
         notes,
     )
 

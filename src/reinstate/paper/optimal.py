@@ -12,19 +12,21 @@ from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
 from reinstate.errors import ReinstateError, suggest
-from reinstate.fitting import RewardTraining
-from reinstate.fitting.folder import Files, Folder
-from reinstate.fitting.jobs import Runner
-from reinstate.fitting.lifecycle import carry_out_each
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import versions
-from reinstate.fitting.reward.optimizer import Experiment, prepare
-from reinstate.fitting.reward.pool import WordsLike
 from reinstate.models import Seq2Seq
+from reinstate.models.runtime import using_workers
 from reinstate.paper import optimal_plots, optimal_tables
 from reinstate.paper.optimal_tables import Runs
 from reinstate.paper.rational import rational_cmr
 from reinstate.report.curves import render
+from reinstate.runs.folder import Files, Folder
+from reinstate.runs.identity import versions
+from reinstate.runs.jobs import Runner
+from reinstate.runs.lifecycle import carry_out_each
+from reinstate.runs.progress import Progress
+from reinstate.runs.scheduler import Scheduler
+from reinstate.training import RewardTraining
+from reinstate.training.reward.optimizer import Experiment, prepare
+from reinstate.training.reward.pool import WordsLike
 
 FIGURES = ("fig4", "fig5", "fig6")
 SIZES = (32, 64, 128)
@@ -63,7 +65,8 @@ def reproduce_optimal(
     patients: PathLike | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
+    workers: int | None = None,
     progress: Progress | None = None,
 ) -> Reproduction:
     """Train the networks that the figure needs, unless `out` has them already, and draw it.
@@ -86,7 +89,7 @@ def reproduce_optimal(
         for attention in ((True, False) if figure == "fig6" else (True,))
     ]
     runner = Runner(scheduler=scheduler, progress=progress)
-    with FOLDER.claim(out, run, overwrite=overwrite) as claim:
+    with using_workers(workers), FOLDER.claim(out, run, overwrite=overwrite) as claim:
         runs = _train(base, wanted, claim.folder / "runs", overwrite, runner)
         result = _reproduction(figure, base, runs, recalls, groups)
         claim.write({"versions": versions()}, _files(figure, result, training))

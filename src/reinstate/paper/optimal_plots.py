@@ -9,10 +9,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reinstate.fitting import RewardTraining
 from reinstate.paper.optimal_tables import ATTENTION, PEOPLE, RATIONAL
 from reinstate.report.curves import COLOURS, LABELS, MARKERS, SHOWN_LAGS
 from reinstate.report.training import NAMES, attention_map
+from reinstate.training import RewardTraining
 
 EXPLANATIONS = {
     "fig4": "Steps count pre-training (shaded) and then reward. Rational-CMR recalls lists of 10.",

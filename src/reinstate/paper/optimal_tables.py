@@ -12,8 +12,8 @@ from reinstate.data.delimited import read_delimited
 from reinstate.data.files import PathLike
 from reinstate.errors import DataError
 from reinstate.evaluation.paired import paired_test
-from reinstate.fitting import Optimization
-from reinstate.fitting.reward.behaviour import pooled_curves
+from reinstate.training import Optimization
+from reinstate.training.reward.behaviour import pooled_curves
 
 # By (units, attention).
 Runs = Mapping[tuple[int, bool], Optimization]

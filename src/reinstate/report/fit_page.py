@@ -43,7 +43,7 @@ def fit_page(fit: "Fit", given: RecallData, seed: int) -> str:
     """The HTML of a fit's report."""
     fit, data = fit.without_blanks(), fit.lists_with_values(given)
     # Imported here so that plotting a curve does not wait for JAX.
-    from reinstate.fitting.profiles import CUTOFF
+    from reinstate.fitting.search.profiles import CUTOFF
 
     wanted = -(-LISTS_A_SUBJECT * len(data.subjects) // len(data))
     # A model without parameters is a network, which costs ten times as much to simulate.

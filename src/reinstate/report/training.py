@@ -12,7 +12,7 @@ from reinstate.analysis.distance import COMPARED
 from reinstate.report.curves import COLOURS, LABELS, SHOWN_LAGS
 
 if TYPE_CHECKING:
-    from reinstate.fitting import Optimization
+    from reinstate.training import Optimization
 
 MAPS = 6
 NAMES = {

@@ -1,31 +1,29 @@
 """The hierarchical method of `fit`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from reinstate.data import RecallData
+from reinstate.data.dataset import counted
 from reinstate.data.run_file import Record
-from reinstate.errors import require_at_least, require_between
-from reinstate.fitting.estimation import Estimator
+from reinstate.errors import ModelError, abridge, require_at_least, require_between
+from reinstate.estimation import Estimates, Method, Task
 from reinstate.fitting.hierarchy import inference
-from reinstate.fitting.jobs import Runner
-from reinstate.fitting.journal import Journal, Piece
-from reinstate.fitting.multistart import MultiStart
-from reinstate.fitting.problem import Estimates, Progress, part_of
-from reinstate.fitting.record import digest
-from reinstate.likelihood.events import Events
-from reinstate.likelihood.objective import EngineName, make_engine
+from reinstate.fitting.search.multistart import MultiStart
+from reinstate.likelihood.objective import make_engine
 from reinstate.likelihood.scoring import score_lists
-from reinstate.models import Model
 from reinstate.models.runtime import precision
+from reinstate.runs.identity import digest
+from reinstate.runs.jobs import Runner
+from reinstate.runs.journal import Journal, Piece
+from reinstate.runs.progress import Progress, part_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hierarchical:
+class Hierarchical(Method):
     """Partial pooling: each subject's values are drawn from a population that is fitted too.
 
     Attributes:
@@ -39,6 +37,13 @@ class Hierarchical:
     """
 
     NAME: ClassVar[str] = "hierarchical"
+    SUMMARY: ClassVar[str] = "hierarchical Bayes"
+    DESCRIPTION: ClassVar[str] = (
+        "Subjects' values were modelled as normal in log odds within their bounds, and the "
+        "posterior was sampled by NUTS ({chains} chains of {draws} draws, thinned by {thin}, "
+        "after {warmup} steps of warm-up). Intervals are central 95% credible intervals."
+    )
+    GIVES_INTERVALS: ClassVar[bool] = True
 
     groups: str | None = None
     chains: int = 8
@@ -54,31 +59,67 @@ class Hierarchical:
         require_at_least(max(4, self.chains), draws=self.draws)
         require_between(0, 1, exclusive=True, target_accept=self.target_accept)
 
-    def describe(self, _model: Model, data: RecallData) -> Record:
+    def check(self, task: Task) -> None:
+        if task.pooled:
+            raise ModelError("A hierarchical fit has values for each subject. Drop pooled.")
+
+    @classmethod
+    def in_words(cls, settings: Record, outcome: Record, population: pd.DataFrame | None) -> str:
+        assert population is not None
+        sentences = [super().in_words(settings, outcome, population)]
+        if settings["groups"]:
+            sentences.append(f"Population means depended on {settings['groups']}.")
+        if "reference" in outcome:
+            sentences.append(f"The reference for means and contrasts was {outcome['reference']}.")
+        sentences.append(
+            f"For the population, R-hat was at most {population['r_hat'].max():.3f} and the "
+            f"effective sample size at least {population['ess'].min():.0f}, with "
+            f"{counted(outcome['divergences'], 'divergent draw')}."
+        )
+        return " ".join(sentences)
+
+    @classmethod
+    def cautions(cls, outcome: Record, population: pd.DataFrame | None) -> list[str]:
+        assert population is not None
+        names, lines = population["parameter"] + " (" + population["term"] + ")", []
+        # An R-hat that could not be computed counts as high.
+        high_r_hat = names[~(population["r_hat"] < inference.MOST_R_HAT)]
+        if len(high_r_hat):
+            lines.append(
+                f"NOT CONVERGED: R-hat is {inference.MOST_R_HAT} or more for "
+                f"{abridge(high_r_hat, 12)}. Do not report these before taking more draws."
+            )
+        if outcome["divergences"]:
+            lines.append(
+                f"DIVERGENCES: {outcome['divergences']:,} of {outcome['draws']:,} draws diverged, "
+                "so part of the posterior may have been missed. Raise target_accept."
+            )
+        low_ess = names[population["ess"] < inference.LEAST_ESS]
+        if len(low_ess):
+            lines.append(
+                f"The effective sample size is under {inference.LEAST_ESS} for "
+                f"{abridge(low_ess, 12)}. Take more draws."
+            )
+        if "reference" in outcome:
+            lines.append(f"Group contrasts are differences from {outcome['reference']}.")
+        return lines
+
+    def identity(self, task: Task) -> Record:
         """What tells one assignment to groups from another."""
         from reinstate.fitting.hierarchy.population import subject_design
 
-        return {"groups": digest(subject_design(self.groups, data).matrix)}
+        return {"groups": digest(subject_design(self.groups, task.data).matrix)}
 
-    def estimate(
-        self,
-        model: Model,
-        data: RecallData,
-        events: Events,
-        engine: EngineName,
-        seed: int,
-        runner: Runner,
-    ) -> Estimates:
+    def estimate(self, task: Task, runner: Runner) -> Estimates:
         """Each subject's posterior mean in log odds, as values, with 95% credible intervals."""
         # Imported here so that other methods do not wait for SciPy and ArviZ.
         from reinstate.fitting.hierarchy import posterior
         from reinstate.fitting.hierarchy.population import Population, subject_design
 
         inference.arviz()
+        model, data, events, engine = task.model, task.data, task.events, task.engine
         terms, design, reference = subject_design(self.groups, data)
-        job = partial(
-            self._draws, model, data, events, engine, design, seed, runner.inner("chains")
-        )
+        job = partial(self._draws, task, design, runner.inner("chains"))
         (draws,) = runner.part("", 0, 0.9).pieces({"draws": job})
         population = Population(
             make_engine(model, data, events, data.subject_index, engine), design
@@ -129,29 +170,23 @@ class Hierarchical:
             outcome=outcome,
         )
 
-    def _draws(
-        self,
-        model: Model,
-        data: RecallData,
-        events: Events,
-        engine: EngineName,
-        design: np.ndarray,
-        seed: int,
-        journal: Journal,
-        progress: Progress,
-    ) -> Piece:
+    def _draws(self, task: Task, design: np.ndarray, journal: Journal, progress: Progress) -> Piece:
         from reinstate.fitting.hierarchy.guide import Guide, approximate
         from reinstate.fitting.hierarchy.population import Population
         from reinstate.fitting.hierarchy.sampler import sample
 
+        model, data, events, engine, seed = (
+            task.model,
+            task.data,
+            task.events,
+            task.engine,
+            task.seed,
+        )
         population = Population(
             make_engine(model, data, events, data.subject_index, engine), design
         )
         if (saved := journal.get("guide")) is None:
-            everyone = np.zeros(len(data), dtype=int)
-            pooled = Estimator(model, MultiStart(), engine, False, seed).estimate(
-                data, events, everyone, Runner()
-            )
+            pooled = MultiStart().estimate(replace(task, pooled=True, intervals=False), Runner())
             start = population.to_x(pooled.table[model.parameter_names].to_numpy()[0], 1e-6)
             mean, reach = population.prior_mean[0], 2 * population.prior_sd[0]
             saved = approximate(population, start.clip(mean - reach, mean + reach), seed)._asdict()

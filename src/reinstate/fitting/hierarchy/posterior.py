@@ -10,7 +10,7 @@ from reinstate.data.cells import label_key
 from reinstate.fitting.hierarchy.inference import arviz, convergence
 from reinstate.fitting.hierarchy.nuts import Statistics
 from reinstate.fitting.hierarchy.population import MEAN, Population
-from reinstate.fitting.journal import Piece
+from reinstate.runs.journal import Piece
 
 SPREAD = "sd"
 

@@ -11,8 +11,8 @@ from jax.scipy.stats import gamma, norm
 from reinstate.fitting.hierarchy.guide import Guide
 from reinstate.fitting.hierarchy.nuts import Point, Statistics, step_chains
 from reinstate.fitting.hierarchy.population import SPREAD_SHAPE, Population
-from reinstate.fitting.journal import Journal, Piece
-from reinstate.fitting.problem import Progress
+from reinstate.runs.journal import Journal, Piece
+from reinstate.runs.progress import Progress
 
 FIRST_STEP = 0.1
 # Chains start this many of the approximation's standard deviations apart, so that R-hat has

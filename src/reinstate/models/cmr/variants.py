@@ -54,6 +54,7 @@ class SemanticCMR(CMR):
     """
 
     NAME: ClassVar[str] = "cmr-semantic"
+    USES_VECTORS: ClassVar[bool] = True
 
     vectors: WordVectors = None  # type: ignore[assignment]
     semantic_cue: Cue = "item"

@@ -75,6 +75,17 @@ class Hybrid(NetworkModel):
         )
         return tuple(part for part in PARTS if part not in unused)
 
+    @property
+    def usual_training(self) -> dict[str, Any]:
+        return super().usual_training | {
+            "learning_rate": 5e-3,
+            "batch": 64,
+            "steps": 30,
+            "averaging": 1.5,
+            "noise": 0.5,
+            "least_steps": 20,
+        }
+
     def roster(self, data: RecallData, more_words: Sequence[str] = ()) -> Roster:
         tasks = tuple(sorted(set(self._tasks(data)[data.presented > 0].tolist()) - {""}))
         if len(tasks) > MOST_TASKS:

@@ -57,6 +57,10 @@ class Seq2Seq(NetworkModel):
     def personal(self) -> bool:
         return self.individual
 
+    @property
+    def needs_word_pool(self) -> bool:
+        return self.readout == "inverse"
+
     def untrained(self, roster: Roster, key: Array) -> Weights:
         people = len(roster.subjects)
         shape = (1, 0) if self.individual else (people, self.subject_dimensions)

@@ -7,7 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from reinstate.errors import require_at_least, require_between
-from reinstate.fitting.problem import Problem, Progress, Slice, Solution
+from reinstate.estimation import Task
+from reinstate.fitting.search.estimator import SLOW_FACTOR, Search
+from reinstate.fitting.search.problem import Problem, Slice, Solution
+from reinstate.runs.progress import Progress
 
 # SciPy takes the spread of the population's values, which must therefore be finite.
 IMPOSSIBLE = 1e30
@@ -16,7 +19,7 @@ LARGEST_MUTATION = 1.999
 
 
 @dataclass(frozen=True, kw_only=True)
-class DifferentialEvolution:
+class DifferentialEvolution(Search):
     """SciPy's differential evolution, on the parameters' scales, one subject after another.
 
     Attributes:
@@ -28,6 +31,10 @@ class DifferentialEvolution:
     """
 
     NAME: ClassVar[str] = "de"
+    DESCRIPTION: ClassVar[str] = (
+        "Values were found by maximum likelihood, with differential evolution ({population} "
+        "members a parameter, at most {steps} generations)."
+    )
 
     steps: int = 1000
     population: int = 15
@@ -41,6 +48,9 @@ class DifferentialEvolution:
         require_between(0, 1, recombination=self.recombination)
         for weight in np.ravel(self.mutation).tolist():
             require_between(0, LARGEST_MUTATION, mutation=weight)
+
+    def lists_in_a_job(self, task: Task) -> float:
+        return super().lists_in_a_job(task) / SLOW_FACTOR
 
     def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
         """Every group gets the same seed, so no subject's fit depends on who else is fitted."""

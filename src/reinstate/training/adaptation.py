@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Hashable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import equinox as eqx
 import jax
@@ -11,22 +11,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from reinstate.data import RecallData
 from reinstate.data.cells import label_key
 from reinstate.data.run_file import Record
 from reinstate.errors import ModelError, abridge, require_at_least
-from reinstate.fitting.batches import Lists, total_nll
-from reinstate.fitting.record import digest
-from reinstate.fitting.supervised import TRAIN, Trained
-from reinstate.likelihood.events import Events
+from reinstate.estimation import Task
+from reinstate.models import Model
 from reinstate.models.networks import NetworkModel, Weights
 from reinstate.models.runtime import in_parallel
+from reinstate.runs.identity import digest
+from reinstate.runs.jobs import Runner
+from reinstate.training.batches import Lists, total_nll
+from reinstate.training.method import TRAIN, NetworkMethod, Trained
 
 BATCH = 64
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Adaptation:
+class Adaptation(NetworkMethod):
     """Find each new subject's most probable vector, taking the trained subjects' as the prior.
 
     Attributes:
@@ -34,19 +35,27 @@ class Adaptation:
     """
 
     NAME: ClassVar[str] = "adapt"
+    SUMMARY: ClassVar[str] = "adapting a trained network"
+    DESCRIPTION: ClassVar[str] = (
+        "It had been trained on other subjects, and only these subjects' vectors were fitted."
+    )
 
     steps: int = 100
 
     def __post_init__(self) -> None:
         require_at_least(1, steps=self.steps)
 
-    def describe(self, model: Any, _data: RecallData) -> Record:
-        """What tells one starting network from another."""
-        return {"weights": digest(model.trained)}
+    @classmethod
+    def suits(cls, model: Model) -> bool:
+        return model.has_weights and not model.personal
 
-    def adapt(self, model: NetworkModel, data: RecallData, events: Events) -> Trained:
+    def identity(self, task: Task) -> Record:
+        """What tells one starting network from another."""
+        return {"weights": digest(cast(NetworkModel, task.model).trained)}
+
+    def train(self, model: NetworkModel, task: Task, runner: Runner) -> Trained:
         """The model, with these subjects added to those that it knows."""
-        old = model.trained
+        old, data, events = model.trained, task.data, task.events
         if (known := old.roster.subject_rows(data) >= 0).any():
             raise ModelError(
                 f"The network was trained on a subject {abridge(data.subjects[known])} already. "

@@ -15,23 +15,23 @@ from reinstate.data.files import PathLike
 from reinstate.data.run_file import Record
 from reinstate.data.synthetic import study_lists, with_recalls
 from reinstate.errors import ModelError, require_at_least
-from reinstate.fitting.journal import Journal, Piece
-from reinstate.fitting.lifecycle import Work, carry_out
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import versions
-from reinstate.fitting.reward.behaviour import headline, pooled_curves
-from reinstate.fitting.reward.loop import newborn, run_schedule
-from reinstate.fitting.reward.pool import WordsLike, word_pool
-from reinstate.fitting.reward.result import AGENT_OPTIONS, FOLDER, Optimization, load_optimization
-from reinstate.fitting.reward.schedule import Schedule, Stretch
-from reinstate.fitting.reward.settings import RewardTraining
-from reinstate.fitting.reward.task import Task
 from reinstate.models import Seq2Seq
 from reinstate.models.code import code_digest
 from reinstate.models.networks import Roster, Weights, roster_of
 from reinstate.models.registry import is_built_in
 from reinstate.models.runtime import precision
 from reinstate.models.saved import describe_model
+from reinstate.runs.identity import versions
+from reinstate.runs.journal import Journal, Piece
+from reinstate.runs.lifecycle import Work, carry_out
+from reinstate.runs.progress import Progress
+from reinstate.training.reward.behaviour import headline, pooled_curves
+from reinstate.training.reward.loop import newborn, run_schedule
+from reinstate.training.reward.pool import WordsLike, word_pool
+from reinstate.training.reward.result import AGENT_OPTIONS, FOLDER, Optimization, load_optimization
+from reinstate.training.reward.schedule import Schedule, Stretch
+from reinstate.training.reward.settings import RewardTraining
+from reinstate.training.reward.task import Task
 
 AGENT = 1
 

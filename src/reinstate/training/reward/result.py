@@ -10,14 +10,14 @@ from reinstate.data import RecallData, read
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.data.run_file import Record, damaged
-from reinstate.fitting import storage
-from reinstate.fitting.folder import Files, Folder
-from reinstate.fitting.prose import as_html
-from reinstate.fitting.reward.schedule import PRETRAINING, REWARD
-from reinstate.fitting.reward.settings import RewardTraining
 from reinstate.models import Seq2Seq
 from reinstate.models.saved import restore_model
 from reinstate.models.weights import WEIGHTS, serialise
+from reinstate.runs.folder import Files, Folder
+from reinstate.runs.notebook import as_html
+from reinstate.runs.tables import read_table
+from reinstate.training.reward.schedule import PRETRAINING, REWARD
+from reinstate.training.reward.settings import RewardTraining
 
 TABLES = ("history", "checkpoints", "curves", "attention")
 # The columns of a table that hold positions or lags.
@@ -102,7 +102,7 @@ def load_optimization(folder: PathLike, *, model: Seq2Seq | None = None) -> Opti
         last_step = [PRETRAINING, training.pretrain_steps]
     for name in TABLES:
         path, integers = folder / f"{name}.csv", ["step", *PLACES.get(name, ())]
-        tables[name] = storage.read_table(path, ["stage"], ["stage", "measure"], integers)
+        tables[name] = read_table(path, ["stage"], ["stage", "measure"], integers)
         if tables[name][["stage", "step"]].iloc[-1].tolist() != last_step:
             raise damaged(path, "it has lost rows")
     return Optimization(

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
-from reinstate.fitting.reward import ppo
-from reinstate.fitting.reward.ppo import Agent, Appraisal
-from reinstate.fitting.reward.pretraining import list_loss
-from reinstate.fitting.reward.task import Task, judge, recall
+from reinstate.training.reward import ppo
+from reinstate.training.reward.ppo import Agent, Appraisal
+from reinstate.training.reward.pretraining import list_loss
+from reinstate.training.reward.task import Task, judge, recall
 
 ADAM = optax.scale_by_adam()
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from reinstate.analysis.distance import Grids, curve_grids, mean_of_known, scaled_error
 from reinstate.data import RecallData
-from reinstate.errors import require_at_least
-from reinstate.fitting.problem import Problem, Progress, Solution
+from reinstate.errors import ModelError, require_at_least
+from reinstate.estimation import Task
+from reinstate.fitting.search.estimator import Search
+from reinstate.fitting.search.problem import Problem, Solution
+from reinstate.runs.progress import Progress
 from reinstate.simulation.sampling import simulate_values
 
 # A search has come to rest if its last fifth gained less than this share of its loss.
@@ -16,7 +19,7 @@ RESTING_GAIN = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class CurveFit:
+class CurveFit(Search):
     """Minimise the range-scaled RMSE of the SPC, PFR and lag-CRP, with Optuna's TPE sampler.
 
     It needs only simulations, and suits any model with up to about a dozen free parameters.
@@ -28,12 +31,28 @@ class CurveFit:
     """
 
     NAME: ClassVar[str] = "curves"
+    SUMMARY: ClassVar[str] = "matching curves"
+    DESCRIPTION: ClassVar[str] = (
+        "Values were found by matching simulated serial position, first-recall and lag-CRP curves, "
+        "with {steps} steps of Bayesian optimisation."
+    )
+    MAXIMISES_LIKELIHOOD: ClassVar[bool] = False
 
     steps: int = 300
     lists: int = 300
 
     def __post_init__(self) -> None:
         require_at_least(1, steps=self.steps, lists=self.lists)
+
+    def check(self, task: Task) -> None:
+        if task.masked or task.unordered:
+            raise ModelError(
+                "Curves are made from all recalls in order. Drop the mask and unordered."
+            )
+
+    def lists_in_a_job(self, task: Task) -> float:
+        """All of them, since one simulation serves everyone."""
+        return len(task.data)
 
     def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
         """All groups' searches step together, so that one simulation serves them all."""

@@ -10,11 +10,11 @@ from typing import Generic, TypeVar
 from reinstate.data.files import PathLike
 from reinstate.data.read import log
 from reinstate.data.run_file import Record
-from reinstate.fitting.folder import Claim, Folder, Result
-from reinstate.fitting.jobs import Runner
-from reinstate.fitting.journal import Journal
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import versions
+from reinstate.runs.folder import Claim, Folder, Result
+from reinstate.runs.identity import versions
+from reinstate.runs.jobs import Runner
+from reinstate.runs.journal import Journal
+from reinstate.runs.progress import Progress
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 

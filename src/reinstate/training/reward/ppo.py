@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reinstate.fitting.reward.task import Outcome, Task
 from reinstate.models.seq2seq.layers import uniform
 from reinstate.models.seq2seq.network import Decoding, Network
+from reinstate.training.reward.task import Outcome, Task
 
 CRITIC_WIDTH = 32
 

@@ -8,9 +8,9 @@ from jax import Array
 from reinstate.analysis import MEASURES
 from reinstate.analysis.distance import COMPARED
 from reinstate.data import RecallData
-from reinstate.fitting.journal import Piece
-from reinstate.fitting.reward.task import Task, judge, recall
 from reinstate.models.seq2seq.network import Network
+from reinstate.runs.journal import Piece
+from reinstate.training.reward.task import Task, judge, recall
 
 LISTS_AT_ONCE = 250
 # The paper's measures of where recall starts take this many items at each end of the list.

@@ -11,17 +11,17 @@ import numpy as np
 
 from reinstate.data.run_file import Record
 from reinstate.errors import ModelError
-from reinstate.fitting.journal import Journal, Piece, as_piece, from_piece
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.reward.behaviour import observe
-from reinstate.fitting.reward.ppo import Agent, Critic
-from reinstate.fitting.reward.schedule import PRETRAINING, REWARD, Schedule, Stretch
-from reinstate.fitting.reward.settings import RewardTraining
-from reinstate.fitting.reward.task import Task
 from reinstate.models import Seq2Seq
 from reinstate.models.networks import VECTOR_LENGTH
 from reinstate.models.seq2seq.layers import GRU
 from reinstate.models.seq2seq.network import Network
+from reinstate.runs.journal import Journal, Piece, as_piece, from_piece
+from reinstate.runs.progress import Progress
+from reinstate.training.reward.behaviour import observe
+from reinstate.training.reward.ppo import Agent, Critic
+from reinstate.training.reward.schedule import PRETRAINING, REWARD, Schedule, Stretch
+from reinstate.training.reward.settings import RewardTraining
+from reinstate.training.reward.task import Task
 
 # The random lists of checkpoints and of the end are apart from those trained on.
 CHECKPOINT_STREAM, FINAL_STREAM = 2, 3
@@ -55,7 +55,7 @@ def run_schedule(
 ) -> tuple[Network, list[Record], dict[Stretch, Piece]]:
     """The final network, a row for each stretch, and what was seen at each checkpoint."""
     # Imported here so that other work does not wait for Optax.
-    from reinstate.fitting.reward import steps
+    from reinstate.training.reward import steps
 
     advance: dict[str, Any] = {PRETRAINING: steps.pretrain, REWARD: steps.reinforce}
     settings, stretches = task.settings, schedule.stretches

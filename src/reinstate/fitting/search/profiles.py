@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reinstate.fitting import bfgs
-from reinstate.fitting.problem import Problem, Progress, Slice
+from reinstate.fitting.search import bfgs
+from reinstate.fitting.search.problem import Problem, Slice
+from reinstate.runs.progress import Progress
 
 # Half the 95% point of χ² with one degree of freedom.
 CUTOFF = 1.920729

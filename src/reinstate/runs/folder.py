@@ -17,10 +17,10 @@ from reinstate.data.run_file import (
     run_file_text,
 )
 from reinstate.errors import StorageError
-from reinstate.fitting.journal import UNFINISHED, Journal
-from reinstate.fitting.lock import locked
-from reinstate.fitting.record import versions
 from reinstate.models.saved import upgrade_models
+from reinstate.runs.identity import versions
+from reinstate.runs.journal import UNFINISHED, Journal
+from reinstate.runs.lock import locked
 
 REPORT = "report.html"
 # These are drawn from the results. They are not needed to open a run, and users may retouch them.

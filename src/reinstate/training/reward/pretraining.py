@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reinstate.fitting.reward.task import Task
 from reinstate.models.seq2seq.network import Decoding, Network
+from reinstate.training.reward.task import Task
 
 
 def sinkhorn_loss(costs: Array, temperature: float, iterations: int) -> Array:

@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from reinstate.errors import ReinstateError
-from reinstate.fitting.journal import Journal, Piece
-from reinstate.fitting.problem import Progress
-from reinstate.fitting.record import versions
-from reinstate.fitting.scheduler import Scheduler, connect
-from reinstate.models.runtime import CORES
+from reinstate.models.runtime import using_workers, workers
+from reinstate.runs.identity import versions
+from reinstate.runs.journal import Journal, Piece
+from reinstate.runs.progress import Progress
+from reinstate.runs.scheduler import Scheduler, connect
 
 FAILURES = "failures"
 
@@ -66,7 +66,10 @@ class Runner:
     def results(
         self, jobs: Mapping[str, Job[Result]], *, serial_jobs: bool = False
     ) -> Iterator[tuple[str, Result]]:
-        """Each job's name and result, as it ends. `serial_jobs` use a core each, and not all."""
+        """Each job's name and result, as it ends.
+
+        `serial_jobs` run side by side, and share the cores.
+        """
         fractions = dict.fromkeys(jobs, 0.0)
 
         def report(name: str, fraction: float) -> None:
@@ -78,7 +81,7 @@ class Runner:
         self.report(0)
         if self.scheduler:
             finished = _on_dask(jobs, self.scheduler)
-        elif serial_jobs and len(jobs) > 1:
+        elif serial_jobs and min(len(jobs), workers()) > 1:
             finished = _on_threads(jobs, report)
         else:
             finished = ((name, job(partial(report, name))) for name, job in jobs.items())
@@ -91,6 +94,8 @@ def _on_threads(
     jobs: Mapping[str, Job[Result]], report: Callable[[str, float], None]
 ) -> Iterator[tuple[str, Result]]:
     abandoned = threading.Event()
+    threads = min(len(jobs), workers())
+    workers_each = workers() // threads
 
     def run(name: str) -> tuple[str, Result]:
         def progress(fraction: float) -> None:
@@ -99,9 +104,10 @@ def _on_threads(
                 raise KeyboardInterrupt
             report(name, fraction)
 
-        return name, jobs[name](progress)
+        with using_workers(workers_each):
+            return name, jobs[name](progress)
 
-    pool = ThreadPoolExecutor(CORES)
+    pool = ThreadPoolExecutor(threads)
     try:
         yield from (each.result() for each in as_completed([pool.submit(run, n) for n in jobs]))
     finally:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reinstate.fitting.reward.settings import RewardTraining
-from reinstate.fitting.reward.task import random_lists
 from reinstate.models.seq2seq.network import RESPONSES_PER_ITEM
+from reinstate.training.reward.settings import RewardTraining
+from reinstate.training.reward.task import random_lists
 
 STAGES = PRETRAINING, REWARD = "pretraining", "reward"
 LONGEST_STRETCH = 250

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from reinstate.fitting.reward.settings import RewardTraining
 from reinstate.models import StudyList
 from reinstate.models.seq2seq.inverse import InverseEmbedding
 from reinstate.models.seq2seq.network import Decoding, Network, Wiring
 from reinstate.simulation.sampling import drawn_event
+from reinstate.training.reward.settings import RewardTraining
 
 
 class Task(eqx.Module):

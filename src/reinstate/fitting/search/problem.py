@@ -1,24 +1,13 @@
 """What a search method is given, and what it gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reinstate.data import RecallData
-from reinstate.fitting.space import Space
+from reinstate.fitting.search.space import Space
 from reinstate.likelihood.engine import Engine
-from reinstate.models import Model
-
-# Called with the fraction of the work that is done.
-Progress = Callable[[float], None]
-
-
-def part_of(progress: Progress | None, start: float, end: float) -> Progress:
-    """Reports a part of the work, which runs from one fraction of the whole to another."""
-    return lambda fraction: progress(start + fraction * (end - start)) if progress else None
 
 
 class Problem(NamedTuple):
@@ -36,21 +25,6 @@ class Solution(NamedTuple):
     z: np.ndarray
     converged: np.ndarray
     diagnostics: dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """The fitted model, with tables indexed by group, and the errors of groups that `failed`."""
-
-    model: Model
-    table: pd.DataFrame
-    diagnostics: pd.DataFrame
-    engine: str
-    failed: dict[int, str] = field(default_factory=dict)
-    outcome: dict[str, Any] = field(default_factory=dict)
-    profiles: pd.DataFrame | None = None
-    population: pd.DataFrame | None = None
-    netcdf: bytes | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Self, cast
 
 import jax
 import jax.numpy as jnp
@@ -12,24 +12,26 @@ import numpy as np
 from jax import Array
 
 from reinstate.data import RecallData
+from reinstate.data.run_file import Record
 from reinstate.data.splits import shuffled_ranks
 from reinstate.errors import ModelError, ReinstateError, abridge, require_at_least, require_between
-from reinstate.fitting.batches import Lists, total_nll
-from reinstate.fitting.jobs import Runner
-from reinstate.fitting.journal import Piece, as_piece, from_piece
-from reinstate.fitting.problem import Progress
+from reinstate.estimation import Task
 from reinstate.likelihood.events import Events
+from reinstate.models import Model
 from reinstate.models.networks import VECTOR_LENGTH, NetworkModel, Weights
 from reinstate.models.runtime import precision
-
-TRAIN, VALIDATION, TEST = "train", "validation", "test"
+from reinstate.runs.jobs import Runner
+from reinstate.runs.journal import Piece, as_piece, from_piece
+from reinstate.runs.progress import Progress
+from reinstate.training.batches import Lists, total_nll
+from reinstate.training.method import TEST, TRAIN, VALIDATION, NetworkMethod, Trained
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training:
+class Training(NetworkMethod):
     """Adam on mini-batches of lists, until the validation loss stops improving.
 
-    The defaults are the paper's, for one subject's network. `POPULATION` suits one for everyone.
+    The defaults are the paper's, for one subject's network. `usual_for` gives a model's own.
 
     Attributes:
         learning_rate: Adam's.
@@ -46,6 +48,11 @@ class Training:
     """
 
     NAME: ClassVar[str] = "adam"
+    SUMMARY: ClassVar[str] = "training with early stopping"
+    DESCRIPTION: ClassVar[str] = (
+        "It was trained by Adam (learning rate {learning_rate:g}, batches of {batch} lists), and "
+        "stopped early on {validation:.0%} of each subject's lists."
+    )
 
     learning_rate: float = 1e-3
     batch: int = 32
@@ -72,6 +79,22 @@ class Training:
                 f"{self.validation} and {self.test}."
             )
 
+    @classmethod
+    def usual_for(cls, model: Model) -> Self:
+        return cls(**cast(NetworkModel, model).usual_training)
+
+    def settings(self) -> Record:
+        # A word pool is too long to list, and the weights' file has it.
+        return super().settings() | {"words": len(self.words)}
+
+    def for_comparison(self, model: Model, data: RecallData) -> Self:
+        # The inverse embedding must be able to name every word of the experiment's pool.
+        words = data.vocabulary if cast(NetworkModel, model).needs_word_pool else []
+        return self.replace(test=0, words=words)
+
+    def train(self, model: NetworkModel, task: Task, runner: Runner) -> Trained:
+        return train(model, task.data, task.events, self, task.seed, runner)
+
     def split(self, data: RecallData, seed: int) -> np.ndarray:
         """Each list's role: "train", "validation" or "test". Each subject has one to train on."""
         rank, count = shuffled_ranks(data, seed)
@@ -80,28 +103,6 @@ class Training:
             max=count - 1 - validation
         )
         return np.select([rank < validation, rank < validation + test], [VALIDATION, TEST], TRAIN)
-
-
-POPULATION = Training(learning_rate=8e-3, batch=128, patience=3, test=0, averaging=1.0, noise=0.7)
-OF_HYBRID = Training(
-    learning_rate=5e-3,
-    batch=64,
-    patience=3,
-    steps=30,
-    test=0,
-    averaging=1.5,
-    noise=0.5,
-    least_steps=20,
-)
-
-
-class Trained(NamedTuple):
-    """The trained model, each list's role, and each network's epochs and early stop."""
-
-    model: NetworkModel
-    roles: np.ndarray
-    epochs: np.ndarray
-    converged: np.ndarray
 
 
 def train(

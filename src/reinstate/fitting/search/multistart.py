@@ -6,8 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from reinstate.errors import require_at_least
-from reinstate.fitting import bfgs
-from reinstate.fitting.problem import Problem, Progress, Slice, Solution, part_of
+from reinstate.fitting.search import bfgs
+from reinstate.fitting.search.estimator import Search
+from reinstate.fitting.search.problem import Problem, Slice, Solution
+from reinstate.runs.progress import Progress, part_of
 
 # In nats. Exploring only has to rank the optima; the best is then refined.
 EXPLORING_TOLERANCE = 3e-3
@@ -20,7 +22,7 @@ MOST_STOPPING_STARTS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
-class MultiStart:
+class MultiStart(Search):
     """Explore from many starts in float32, then refine each subject's best in float64.
 
     Attributes:
@@ -29,6 +31,9 @@ class MultiStart:
     """
 
     NAME: ClassVar[str] = "multistart"
+    DESCRIPTION: ClassVar[str] = (
+        "Values were found by maximum likelihood, with BFGS from {starts} starts."
+    )
 
     starts: int = 32
     steps: int = 200

@@ -1,0 +1,1 @@
+"""Searching for each subject's best parameter values."""
