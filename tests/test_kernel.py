@@ -3,6 +3,7 @@
 from functools import cache
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from builders import PARAMS, VECTORS, dataset, long_table, random_lists
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from numba import njit
 
 import reinstate
-from reinstate import CMR, CymrCMR, PaperCMR, SemanticCMR
+from reinstate import CMR, CymrCMR, EmotionalCMR, PaperCMR, Parameter, PositionalCMR, SemanticCMR
 from reinstate.likelihood.events import prepare_events
 from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, log2
 from reinstate.likelihood.objective import make_engine
@@ -19,6 +20,28 @@ from reinstate.models.cmr.context import ROOT_FLOOR
 
 FORMULAS = """learning_rate ~ signal; recall_drift_rate ~ signal + group; semantic_support ~ signal;
     choice_sensitivity ~ group; stop_probability_scale ~ signal"""
+
+
+class Everything(CMR):
+    """Gives every kind of number that a variant may give."""
+
+    PARAMETERS = (Parameter("x", (0.1, 0.9)), Parameter("y", (-1, 1)))
+    COLUMNS = ("signal", "valence=-1", "presentation")
+    RECALL_COLUMNS = ("pause",)
+
+    def modify(self, params, events):
+        x, y, signal = params["x"], params["y"], events["signal"]
+        return {
+            "encoding_drift_rate": params["encoding_drift_rate"] * x ** events["valence=-1"],
+            "encoding_strength": jnp.exp(y * events["presentation"]),
+            "retention": x ** (events["position"] / events["length"]),
+            "recall_drift_rate": params["recall_drift_rate"] * x ** events["pause"],
+            "choice_sensitivity": params["choice_sensitivity"] * x ** events["recalls"],
+            "added_support": y * (signal[:, None] - signal + 0.123),
+            "support_factor": jnp.exp(y * signal),
+        }
+
+
 CASES = {
     "one item": {"lengths": [1, 1, 1]},
     "short": {"lengths": [1, 2, 3, 5, 16, 16]},
@@ -41,6 +64,33 @@ CASES = {
         "model": SemanticCMR,
         "options": {"vectors": VECTORS, "semantic_cue": "item", "formulas": FORMULAS},
     },
+    "restudied, learning first, and distracted": {
+        "lengths": [2, 6, 9, 9],
+        "restudy": True,
+        "options": {"learn_after_drift": False, "distraction": "pause", "delay": True},
+    },
+    "restudied without retrieval": {"lengths": [2, 6, 9, 9], "restudy": True, "model": PaperCMR},
+    "source": {"lengths": [1, 4, 9, 9], "restudy": True, "options": {"source": "valence"}},
+    "emotional": {
+        "lengths": [1, 4, 9],
+        "model": EmotionalCMR,
+        "options": {"stopping": "support-ratio", "formulas": "encoding_strength ~ signal"},
+    },
+    "positional": {
+        "lengths": [2, 6, 9, 9],
+        "restudy": True,
+        "model": PositionalCMR,
+        "options": {"mfc_sensitivity": (0, 100), "source": "valence"},
+        "mask": "first-recall",
+    },
+    "positional, with repeats": {
+        "lengths": [2, 6, 9, 9],
+        "restudy": True,
+        "model": PositionalCMR,
+        "options": {"allow_repeated_recalls": True, "choice": "softmax"},
+    },
+    "a user's own": {"lengths": [1, 4, 9, 9], "restudy": True, "model": Everything},
+    "cymr's, restudied": {"lengths": [2, 6, 9, 9], "restudy": True, "model": CymrCMR},
     "cymr's": {"lengths": [1, 4, 9], "model": CymrCMR},
     "order-free": {"lengths": [1, 3, 6, 9], "unordered": 30},
 }
@@ -55,7 +105,10 @@ def engines(case):
     )
     data = reinstate.read(
         table.assign(
-            signal=table.index % 5 / 4, group=table["list"] % 2, pause=(table["position"] == 2) / 2
+            signal=table.index % 5 / 4,
+            valence=random.integers(-1, 2, len(table)),
+            group=table["list"] % 2,
+            pause=(table["position"] == 2) / 2,
         )
     )
     model = model.for_data(data)

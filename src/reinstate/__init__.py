@@ -41,10 +41,13 @@ _LAYERS = {
     "models": [
         "CMR",
         "CymrCMR",
+        "EmotionalCMR",
         "Hybrid",
+        "Layer",
         "Model",
         "PaperCMR",
         "Parameter",
+        "PositionalCMR",
         "SemanticCMR",
         "Seq2Seq",
         "State",

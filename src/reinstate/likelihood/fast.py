@@ -1,127 +1,164 @@
-"""CMR's fast path: the study phase in JAX gives tables, and the Numba kernel scores recall."""
+"""CMR's fast path: its parts give numbers in JAX, and the Numba kernel scores study and recall."""
 
+import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Any, cast
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from reinstate.data import RecallData
-from reinstate.likelihood import kernel
-from reinstate.likelihood.engine import Engine
+from reinstate.errors import ModelError
+from reinstate.likelihood import kernel, packing
+from reinstate.likelihood.engine import CellEngine, Wanted
 from reinstate.likelihood.events import Events
-from reinstate.likelihood.kernel import CUES, WIDTH, Rules, Sequences, Tables
-from reinstate.models import StudyList
-from reinstate.models.cmr import CMR, CMRState
-from reinstate.models.sharing import cells_by, study
+from reinstate.likelihood.kernel import WIDTH, Options, Scratch
+from reinstate.likelihood.kernel.layout import CUES
+from reinstate.likelihood.plans import make_plans, make_sequences
+from reinstate.models import CMR, StudyList
+from reinstate.models.cmr.model import SIMILARITY, layer_units
+from reinstate.models.runtime import precision
+from reinstate.models.sharing import cells_by, model_features
 
 # Enough to dwarf the cost of the study phase, and few enough to spread a pooled fit over cores.
 SEQUENCES_IN_A_CELL = 256
-# The entries of one table in a batch, over all its vectors: about what a core's cache holds.
-BATCH_ENTRIES = 2**16
-# Where each list has rates of its own, a cell's tables are padded to a multiple of this.
-LISTS_IN_A_BLOCK = 16
-RATES = ("recall_drift_rate", "choice_sensitivity", "stop_sensitivity", "semantic_support")
+# How many numbers JAX gives the kernel at once, for each lane. Lists that differ in their study
+# phase are a cell each, and need larger batches to make up for the cost of calling JAX.
+NUMBERS_IN_A_BATCH, NUMBERS_IF_UNSHARED = 2**12, 2**15
 
 
-class KernelEngine(Engine):
-    """Serves CMR, on the CPU."""
+class Programs(NamedTuple):
+    """A model's parts, compiled for (units, parameters, WIDTH) values and a study list a unit.
+
+    Attributes:
+        forward: gives (units, numbers, WIDTH).
+        backward: is also given the gradient of those, and gives that of the values.
+    """
+
+    forward: Callable[[Any, StudyList], Array]
+    backward: Callable[[Any, StudyList, Any], Array]
+
+
+class KernelEngine(CellEngine):
+    """Serves CMR and its variants, on the CPU."""
 
     NAME = "kernel"
     WIDTH = WIDTH
 
-    model: CMR
-
     def __init__(self, model: CMR, data: RecallData, events: Events, groups: np.ndarray) -> None:
-        self.model, self.events = model, events
+        self.model, self.events, rules = model, events, model.rules
+        features, presented = dict(model_features(model, data) or {}), data.presented
+        similarity = features.pop(SIMILARITY) if rules.semantic_cue else None
+        length, studied = presented.shape[1], presented
+        if rules.pool_presentations:
+            studied = np.where(presented > 0, np.arange(1, length + 1, dtype=presented.dtype), 0)
         most = max(16, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
-        self.cells = cells_by(model.study_features(data), data, groups, most)
-        self.designs = model.recall_features(data)
-        similarity = self.designs.pop("similarity", None)
-        if self.designs:
-            members = self.cells.members()[0]
-            self.members = np.pad(members, ((0, 0), (0, -members.shape[1] % LISTS_IN_A_BLOCK)))
-        self.batch_size = max(1, BATCH_ENTRIES // (WIDTH * max(data.presented.shape[1], 8) ** 2))
+        self.cells = cells_by(StudyList(cast(Array, studied), features), groups, most)
+
+        order = self.cells.order
+        similarity = None if similarity is None else similarity[order].astype(np.float32)
+        self.sequences = make_sequences(presented[order], events.take(order), rules, similarity)
         # Not the data's own longest recall, which would compile anew for each data set.
-        self.most_events = max(data.presented.shape[1] + 1, events.recalls.shape[2])
-        self.sequences = _sequences(
-            data, events, self.cells.order, model.allow_repeated_recalls, similarity
+        event_count = max(length + 1, events.recalls.shape[2])
+        self.programs = _programs(model, event_count)
+        with precision(True):
+            one_list = jax.tree.map(lambda rows: rows[0], self.cells.study_lists)
+            numbers = partial(packing.kernel_numbers, model, event_count)
+            shapes = jax.eval_shape(numbers, np.zeros(len(model.parameters)), one_list)
+        self.places = packing.find_places(shapes, length, event_count)
+        further_units = [_one_hot(features, name, data) for name in shapes.layers]
+        has_shared_input = shapes.temporal.shared_input is not None
+        self.plans = make_plans(self.cells, self.sequences, rules, further_units, has_shared_input)
+
+        tables = shapes.added_support is not None or shapes.support_factor is not None
+        self.options = Options(
+            repeats=rules.allow_repeated_recalls,
+            softmax=rules.choice == "softmax",
+            support_ratio=rules.stopping == "support-ratio",
+            learning_lag=int(rules.learn_after_drift),
+            adjusted=bool(tables or shapes.layers or rules.semantic_cue or rules.floor),
+            tables=tables,
+            cue=CUES.index(rules.semantic_cue),
+            least_support=float(rules.least_support),
+            stops_only=False,
+            grad=False,
+            lb=events.lb,
+            tiny=0.0,
         )
+        shared = not features and (rules.pool_presentations or not data.has_repeats)
+        in_a_batch = NUMBERS_IN_A_BATCH if shared else NUMBERS_IF_UNSHARED
+        self.batch_size = max(1, in_a_batch // packing.row_length(shapes))
+        self._scratch = threading.local()
 
     def score_units(
-        self, values: np.ndarray, cells: np.ndarray, count: int, grad: bool
+        self, values: np.ndarray, cells: np.ndarray, count: int, wanted: Wanted
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        spans = self.cells.spans[cells]
-        spans[count:] = 0
-        parts = self.model.parts
-        rules = Rules(
-            repeats=parts.allow_repeated_recalls,
-            softmax=parts.choice == "softmax",
-            support_ratio=parts.stopping == "support-ratio",
-            adjusted=bool(parts.semantic_cue or parts.floor),
-            cue=CUES.index(parts.semantic_cue),
-            floor=parts.floor,
-            lb=self.events.lb,
-            tiny=float(np.finfo(values.dtype).tiny),
-        )
+        options = self.options._replace(grad=wanted.grad, tiny=float(np.finfo(values.dtype).tiny))
+        if wanted.stops_only and not options.support_ratio:
+            options = options._replace(stops_only=True, adjusted=False, cue=CUES.index(None))
+        study_lists = self.cells.study_lists_of(cells)
         with jax.default_device(jax.devices("cpu")[0]):
-            study_lists = self.cells.study_lists_of(cells)
-            designs = {name: rows[self.members[cells]] for name, rows in self.designs.items()}
-            tables, pullback = _tables(self.model, self.most_events, values, study_lists, designs)
-            arrays = Tables(*map(np.asarray, tables))
-            nll, d_tables = kernel.score_units(arrays, self.sequences, spans, rules, grad=grad)
-            return nll, np.asarray(_pull_back(pullback, d_tables)) if grad else None
+            numbers = np.asarray(self.programs.forward(values, study_lists))
+            nll = numbers[:, packing.PLACE_OF_PENALTY].astype(float)
+            d_numbers = np.zeros(numbers.shape, numbers.dtype)
+            kernel.score_units(
+                options,
+                numbers,
+                self.places,
+                self.plans,
+                self.sequences,
+                cells[:count],
+                self._scratch_for(values.dtype),
+                nll,
+                d_numbers,
+            )
+            if not wanted.grad:
+                return nll, None
+            return nll, np.asarray(self.programs.backward(values, study_lists, d_numbers))
+
+    def _scratch_for(self, dtype: np.dtype) -> Scratch:
+        """This thread's working memory."""
+        if not hasattr(self._scratch, dtype.name):
+            scratch = kernel.allocate_scratch(
+                self.plans, self.sequences, dtype, self.options.adjusted
+            )
+            setattr(self._scratch, dtype.name, scratch)
+        return getattr(self._scratch, dtype.name)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _tables(
-    model: CMR, events: int, values: Array, study_lists: StudyList, designs: Any
-) -> tuple[Tables, Any]:
-    """The kernel's tables for (units, WIDTH, parameters) values, and the way back from them."""
-
-    def of_vector(values: Array, study_list: StudyList, designs: Any) -> Tables:
-        state = cast(CMRState, study(model, values, study_list))
-        params = model.varied(dict(zip(model.parameter_names, values, strict=True)), designs)
-        stop = model.parts.least_stop_probability(params, jnp.arange(events), state.studied.sum())
-        rates = [params.get(name, jnp.zeros_like(values[0])) for name in RATES]
-        of_recall = map(jnp.atleast_2d, [*rates, stop * jnp.ones(events, stop.dtype)])
-        return Tables(jnp.vstack([state.retrieved, state.context]), state.targets, *of_recall)
-
-    of_units = jax.vmap(jax.vmap(of_vector, (0, None, None), out_axes=-1))
-    return jax.vjp(lambda values: of_units(values, study_lists, designs), values)
+def _one_hot(features: dict[str, np.ndarray], name: str, data: RecallData) -> np.ndarray:
+    units = np.asarray(layer_units(features, name, data.presented.shape[1]))
+    at_events = units[data.presented > 0]
+    if not (np.isin(at_events, (0, 1)).all() and (at_events.sum(axis=1) == 1).all()):
+        raise ModelError(f"The feature {name!r} must be 1 on one unit at each study event.")
+    return units
 
 
-@jax.jit
-def _pull_back(pullback: Callable[[Tables], tuple[Array]], d_tables: Tables) -> Array:
-    return pullback(d_tables)[0]
+def _programs(model: CMR, events: int) -> Programs:
+    try:
+        hash(model)
+    except TypeError:
+        # A model with an array among its options is compiled for each engine.
+        return _compile(model, events)
+    return _compile_once(model, events)
 
 
-def _sequences(
-    data: RecallData,
-    events: Events,
-    order: np.ndarray,
-    repeats: bool,
-    similarity: np.ndarray | None,
-) -> Sequences:
-    recalls = events.recalls[order]
-    rows, recalled = np.arange(len(order))[:, None], np.count_nonzero(recalls[:, 0], axis=1)
-    left = np.pad(data.first_presentations[order], ((0, 0), (1, 0)))
-    if not repeats:
-        left[rows, recalls[:, 0]] = False
-    size = recalled + left.sum(axis=1)
-    places = np.arange(size.max())
-    tail = np.zeros((len(order), len(places)), dtype=recalls.dtype)
-    tail[(places >= recalled[:, None]) & (places < size[:, None])] = np.nonzero(left)[1]
-    pool = np.repeat(tail[:, None], recalls.shape[1], axis=1)
-    pool[:, :, : recalled.max()] += recalls[:, :, : recalled.max()]
-    return Sequences(
-        pool=(pool - 1).astype(np.uint16),
-        recalled=recalled,
-        size=size,
-        scored=np.ascontiguousarray(events.scored[order]),
-        log_weight=events.log_weight[order],
-        similarity=np.zeros((1, 0, 0), np.float32) if similarity is None else similarity[order],
-    )
+def _compile(model: CMR, events: int) -> Programs:
+    def row(values: Array, study_list: StudyList) -> Array:
+        return packing.pack(packing.kernel_numbers(model, events, values, study_list))
+
+    of_unit = jax.vmap(row, in_axes=(1, None), out_axes=1)
+
+    def forward(values: Array, study_lists: StudyList) -> Array:
+        return jax.vmap(of_unit)(values, study_lists)
+
+    def backward(values: Array, study_lists: StudyList, d_numbers: Array) -> Array:
+        _, pullback = jax.vjp(lambda values: forward(values, study_lists), values)
+        return pullback(d_numbers)[0]
+
+    return Programs(jax.jit(forward), jax.jit(backward))
+
+
+_compile_once = lru_cache(maxsize=64)(_compile)

@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from reinstate.data import RecallData
-from reinstate.likelihood.engine import Engine
+from reinstate.likelihood.engine import CellEngine, Wanted
 from reinstate.likelihood.events import Events
 from reinstate.models import Model, State, StudyList
 from reinstate.models.sharing import (
@@ -49,7 +49,7 @@ def list_nll(probabilities: Array, scored: Array, log_weight: Array, lb: float) 
     return jnp.where(nll > -LOG_OF_ZERO / 2, jnp.inf, nll)
 
 
-class GeneralEngine(Engine):
+class GeneralEngine(CellEngine):
     """Serves every model, on JAX's default device."""
 
     NAME = "jax"
@@ -64,7 +64,7 @@ class GeneralEngine(Engine):
         self.batch_size = max(1, size // 4) if jax.default_backend() == "cpu" else size * 32
 
     def score_units(
-        self, values: np.ndarray, cells: np.ndarray, count: int, grad: bool
+        self, values: np.ndarray, cells: np.ndarray, count: int, wanted: Wanted
     ) -> tuple[np.ndarray, np.ndarray | None]:
         lists, events = self.members[cells], self.events
         rows = (
@@ -74,8 +74,10 @@ class GeneralEngine(Engine):
             self.real[cells],
         )
         study_lists = self.cells.study_lists_of(cells)
-        nll, gradient = _score(self.model, values[:, 0], study_lists, rows, events.lb, grad)
-        return np.asarray(nll)[:, None], np.asarray(gradient)[:, None] if grad else None
+        nll, gradient = _score(
+            self.model, values[:, :, 0], study_lists, rows, events.lb, wanted.grad
+        )
+        return np.asarray(nll)[:, None], np.asarray(gradient)[:, :, None] if wanted.grad else None
 
 
 @eqx.filter_jit

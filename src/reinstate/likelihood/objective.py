@@ -1,5 +1,6 @@
 """The likelihood as a plain function of numbers, for any optimiser."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -8,38 +9,48 @@ from numpy.typing import ArrayLike
 from reinstate.data import RecallData
 from reinstate.data.read import DataLike, read
 from reinstate.errors import ModelError, ReinstateError, suggest
-from reinstate.likelihood.engine import Engine
+from reinstate.likelihood.engine import CellEngine, Engine, SummedEngines
 from reinstate.likelihood.events import Events, prepare_events
 from reinstate.likelihood.general import GeneralEngine
 from reinstate.likelihood.masks import MaskLike
 from reinstate.likelihood.scoring import score_lists
-from reinstate.models import CMR, Model
+from reinstate.models import Model
 from reinstate.models.protocol import require_model
-from reinstate.models.registry import is_built_in
 
 EngineName = Literal["auto", "jax"]
+
+# Each class of list lengths is compiled anew, so there are few.
+LONGEST_OF_CLASS = (40, 140)
 
 
 def uses_kernel(model: Model, engine: EngineName) -> bool:
     """Whether the Numba kernel serves this model, in place of the general path."""
     if engine not in ("auto", "jax"):
         raise ReinstateError(f"There is no engine {engine!r}. {suggest(engine, ['auto', 'jax'])}")
-    # The kernel knows nothing of what a subclass overrides.
-    plain = isinstance(model, CMR) and is_built_in(model) and not model.source
-    return plain and engine == "auto"
+    return model.runs_on_kernel and engine == "auto"
 
 
 def make_engine(
     model: Model, data: RecallData, events: Events, groups: np.ndarray, engine: EngineName = "auto"
 ) -> Engine:
-    """For lists that are numbered into groups."""
-    if not uses_kernel(model, engine):
-        return GeneralEngine(model, data, events, groups)
-    assert isinstance(model, CMR)
-    # Imported here so that scoring and simulating do not wait for Numba.
-    from reinstate.likelihood.fast import KernelEngine
+    """The engine for lists that are numbered into groups.
 
-    return KernelEngine(model, data, events, groups)
+    Lists are padded to the longest, so those of very different lengths get an engine each.
+    """
+    kind: Callable[..., CellEngine] = GeneralEngine
+    if uses_kernel(model, engine):
+        # Imported here so that scoring and simulating do not wait for Numba.
+        from reinstate.likelihood.fast import KernelEngine
+
+        kind = KernelEngine
+    length_class = np.searchsorted(LONGEST_OF_CLASS, data.list_lengths)
+    if (length_class == length_class[0]).all():
+        return kind(model, data, events, groups)
+    parts = []
+    for number in np.unique(length_class):
+        lists = length_class == number
+        parts.append(kind(model, data.select(lists), events.take(lists), groups[lists]))
+    return SummedEngines(model, events, parts)
 
 
 class Objective:

@@ -1,6 +1,14 @@
 """The model protocol, and the models that follow it."""
 
-from reinstate.models.cmr import CMR, CymrCMR, PaperCMR, SemanticCMR
+from reinstate.models.cmr import (
+    CMR,
+    CymrCMR,
+    EmotionalCMR,
+    Layer,
+    PaperCMR,
+    PositionalCMR,
+    SemanticCMR,
+)
 from reinstate.models.hybrid import Hybrid
 from reinstate.models.parameters import Parameter
 from reinstate.models.protocol import Model, State, StudyList, outcomes
@@ -10,10 +18,13 @@ from reinstate.models.seq2seq import Seq2Seq, attend
 __all__ = [
     "CMR",
     "CymrCMR",
+    "EmotionalCMR",
     "Hybrid",
+    "Layer",
     "Model",
     "PaperCMR",
     "Parameter",
+    "PositionalCMR",
     "SemanticCMR",
     "Seq2Seq",
     "State",

@@ -24,6 +24,8 @@ class Parameter:
             mattering.
         stopping: whether it governs only when recall stops. Such parameters are searched first
             and apart from the others, which is faster.
+        default: if given, it is fixed at this value unless the user sets or frees it.
+        listed: if False, it stands in tables only once it differs from its default.
         any_value: whether any number is valid, as for a slope, and the bounds only limit searches.
     """
 
@@ -36,6 +38,8 @@ class Parameter:
     scale: Literal["linear", "log", "logit"] = "linear"
     resolution: float = 0.01
     stopping: bool = False
+    default: float | None = None
+    listed: bool = True
     any_value: bool = False
 
     def __post_init__(self) -> None:
@@ -62,6 +66,11 @@ class Parameter:
         low, high = self.plausible or self.bounds
         low, high = max(low, self.bounds[0]), min(high, self.bounds[1])
         return (low, high) if low < high else self.bounds
+
+    @property
+    def unset(self) -> "Parameter":
+        """This parameter as it is if the user says nothing of it."""
+        return self if self.default is None else self.narrowed(self.default)
 
     def narrowed(self, setting: Any) -> "Parameter":
         """This parameter fixed at a number, or free within a (low, high) pair."""

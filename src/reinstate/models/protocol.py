@@ -87,7 +87,14 @@ class Model(eqx.Module):
                 f"{self.name} has no parameter or option {unknown[0]!r}. "
                 f"{suggest(unknown[0], known)}"
             )
-        self.parameters = tuple(p.narrowed(settings.get(p.name, p.bounds)) for p in declared)
+        if twice := [name for name in known if known.count(name) > 1]:
+            raise ModelError(f"{self.name} has two parameters or options {twice[0]!r}. Rename one.")
+        parameters = []
+        for each in declared:
+            parameter = each.narrowed(settings[each.name]) if each.name in settings else each.unset
+            if each.listed or parameter != each.unset:
+                parameters.append(parameter)
+        self.parameters = tuple(parameters)
 
     @abc.abstractmethod
     def study(self, params: Params, study_list: StudyList) -> State:
@@ -134,6 +141,11 @@ class Model(eqx.Module):
     @property
     def personal(self) -> bool:
         """Whether each subject has a network of their own."""
+        return False
+
+    @property
+    def runs_on_kernel(self) -> bool:
+        """Whether CMR's kernel computes this model's likelihood. See `CMR.numbers`."""
         return False
 
     def unknown_subjects(self, data: RecallData) -> np.ndarray:
@@ -204,11 +216,18 @@ class Model(eqx.Module):
     @property
     def chosen_bounds(self) -> dict[str, Any]:
         """For each parameter that has been fixed or bounded, its value or its bounds."""
+        unset = {each.name: each.unset for each in self.declared_parameters()}
         return {
-            used.name: used.bounds if used.free else used.bounds[0]
-            for used, declared in zip(self.parameters, self.declared_parameters(), strict=True)
-            if used != declared
+            each.name: each.bounds if each.free else each.bounds[0]
+            for each in self.parameters
+            if each != unset[each.name]
         }
+
+    @property
+    def unlisted_parameters(self) -> list[Parameter]:
+        """The parameters that are at their defaults, and are therefore left out of tables."""
+        listed = self.parameter_names
+        return [each.unset for each in self.declared_parameters() if each.name not in listed]
 
     def __repr__(self) -> str:
         settings = self.chosen_bounds | self.chosen_options

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reinstate.errors import ModelError, suggest
-from reinstate.models.cmr import CMR, CymrCMR, PaperCMR, SemanticCMR
+from reinstate.models.cmr import CMR, CymrCMR, EmotionalCMR, PaperCMR, PositionalCMR, SemanticCMR
 from reinstate.models.hybrid import Hybrid
 from reinstate.models.protocol import Model
 from reinstate.models.seq2seq import Seq2Seq
@@ -12,6 +12,8 @@ MODELS: dict[str, type[Model]] = {
     "cmr": CMR,
     "cmr-paper": PaperCMR,
     "cmr-semantic": SemanticCMR,
+    "cmr-emotional": EmotionalCMR,
+    "cmr-positional": PositionalCMR,
     "cmr-cymr": CymrCMR,
     "seq2seq": Seq2Seq,
     "hybrid": Hybrid,

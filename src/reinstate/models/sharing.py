@@ -20,7 +20,10 @@ MOST_PADDED_LISTS = 32
 MOST_COMPARED_BYTES = 1024
 # Wide enough for rounding in float32.
 SUM_TOLERANCE = 1e-4
-NO_DISTRIBUTION = "outcome probabilities must be numbers from 0 to 1 that sum to 1"
+NO_DISTRIBUTION = (
+    "outcome probabilities must be numbers from 0 to 1 that sum to 1. In a variant of CMR, check "
+    "that every rate lies from 0 to 1, and that no strength is negative"
+)
 # A batch holds about this many numbers, so that long lists do not multiply the memory used.
 BATCH_NUMBERS = 2**20
 
@@ -66,29 +69,31 @@ def model_features(model: Model, data: RecallData) -> Any:
 
 def gather_cells(model: Model, data: RecallData, groups: np.ndarray) -> Cells:
     """Cells of lists that look the same to the model."""
-    return cells_by(model_features(model, data), data, groups)
+    # NumPy rows, which become JAX arrays of the right precision when a batch is run.
+    items = cast(Array, data.presented)
+    return cells_by(StudyList(items, model_features(model, data), data.has_repeats), groups)
 
 
-def cells_by(features: Any, data: RecallData, groups: np.ndarray, most: int | None = None) -> Cells:
+def cells_by(study_lists: StudyList, groups: np.ndarray, most: int | None = None) -> Cells:
     """Cells of at most `most` lists, or by default of a size that wastes little on padding."""
-    seen = [groups.astype(">i8"), data.presented, *jax.tree.leaves(features)]
-    if sum(x[0].nbytes for x in seen) > MOST_COMPARED_BYTES + 64 * data.presented.shape[1]:
-        seen = [seen[0], np.arange(len(data), dtype=">i8")]
-    rows = np.hstack([np.ascontiguousarray(x).reshape(len(data), -1).view(np.uint8) for x in seen])
+    count, length = study_lists.items.shape
+    seen = [groups.astype(">i8"), *jax.tree.leaves(study_lists)]
+    if sum(x[0].nbytes for x in seen) > MOST_COMPARED_BYTES + 64 * length:
+        seen = [seen[0], np.arange(count, dtype=">i8")]
+    rows = np.hstack([np.ascontiguousarray(x).reshape(count, -1).view(np.uint8) for x in seen])
     _, kind, counts = np.unique(
         rows.view(f"V{rows.shape[1]}").ravel(), return_inverse=True, return_counts=True
     )
     order = np.argsort(kind, kind="stable")
     most = most or min(MOST_PADDED_LISTS, int(np.median(counts)))
-    rank = np.arange(len(data)) - np.repeat(np.cumsum(counts) - counts, counts)
+    rank = np.arange(count) - np.repeat(np.cumsum(counts) - counts, counts)
     starts = np.flatnonzero(rank % most == 0)
     first = order[starts]
     return Cells(
         order=order,
-        spans=np.column_stack([starts, np.append(starts[1:], len(data))]),
+        spans=np.column_stack([starts, np.append(starts[1:], count)]),
         group=groups[first],
-        # NumPy rows, which become JAX arrays of the right precision when a batch is run.
-        study_lists=StudyList(cast(Array, data.presented), features, data.has_repeats),
+        study_lists=study_lists,
     )
 
 

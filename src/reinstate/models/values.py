@@ -86,7 +86,8 @@ def read_values(model: Model, path: PathLike) -> pd.DataFrame:
 def _known_columns(model: Model) -> tuple[str, ...]:
     names = model.parameter_names
     intervals = [f"{name}_{end}" for name in names for end in ("low", "high")]
-    return (*names, "subject", "nll", *intervals, *centres(model.formula_covariates))
+    unlisted = [parameter.name for parameter in model.unlisted_parameters]
+    return (*names, *unlisted, "subject", "nll", *intervals, *centres(model.formula_covariates))
 
 
 def _as_table(model: Model, params: ParamsLike) -> tuple[pd.DataFrame, str]:
@@ -109,6 +110,8 @@ def _as_table(model: Model, params: ParamsLike) -> tuple[pd.DataFrame, str]:
                 f"{source}: {model.name} has no parameter {name!r}. Remove or rename that "
                 f"column. {suggest(name, model.parameter_names)}"
             )
+    for parameter in model.unlisted_parameters:
+        _column(parameter, table, source)
     if missing := [p.name for p in model.parameters if p.free and p.name not in table]:
         raise ModelError(
             f"{source} has no value for {abridge(missing, 15)}. Add them, or fix them in the model."

@@ -13,7 +13,7 @@ class Space:
     """
 
     def __init__(self, model: Model) -> None:
-        declared = model.declared_parameters()
+        declared = [p for p in model.declared_parameters() if p.name in model.parameter_names]
         self.low, self.high = np.array([p.bounds for p in model.parameters]).T
         self._floor = np.array([p.bounds[0] - p.resolution for p in declared])
         self._ceiling = np.array([p.bounds[1] + p.resolution for p in declared])

@@ -1,81 +1,120 @@
 """The choice rules of `models/cmr/choice.py`, with their adjoints.
 
-At event k the recalled item is entry k of the pool, and entries `first` to `size` are available.
+At event k the pool's entries `low` to `high` are the traces of the item that is recalled, and the
+entries `first` to `size` are available.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from reinstate.likelihood.kernel.lanes import exp2, filled, if_below, log2, maximum
 from reinstate.likelihood.kernel.layout import (
+    CHOSEN,
     LN2,
     MEAN_LOG,
-    TARGET_LOG,
     TIES,
     TOP,
     TOTAL,
-    Rules,
+    Options,
     Scratch,
     inlined,
 )
 from reinstate.models.cmr.choice import EPSILON, SOFTMAX_EPSILON
 
 
+class Event(NamedTuple):
+    """A recall, as the module describes it."""
+
+    k: Any
+    low: Any
+    high: Any
+    first: Any
+    size: Any
+
+
 @inlined
-def choose(rules: Rules, work: Scratch, tau: Any, k: int, first: int, size: int) -> Any:
+def choose(options: Options, work: Scratch, tau: Any, event: Event) -> Any:
     """The recalled item's share of the weights."""
-    a, weights, logs, kept = work.seen[k], work.weight[k], work.logs, work.events[k]
+    k, low, high, first, size = event
+    a, powers, logs, kept = work.seen[k], work.powers[k], work.logs[k], work.events[k]
     zero = filled(tau, 0)
-    top = zero if rules.softmax else zero + rules.tiny
+    top = a[first] if options.softmax else zero + options.tiny
     for j in range(first, size):
         top = maximum(top, a[j])
     # Several short loops overlap in the processor far better than one long one.
-    if rules.softmax:
-        for j in range(k, size):
+    if options.softmax:
+        for j in range(low, size):
             logs[j] = (a[j] - top) * (1 / LN2)
-        for j in range(k, size):
-            weights[j] = exp2(tau * logs[j])
+        for j in range(low, size):
+            powers[j] = exp2(tau * logs[j])
     else:
         scale = 1 / top
-        for j in range(k, size):
+        for j in range(low, size):
             logs[j] = log2(a[j] * scale)
-        for j in range(k, size):
-            weights[j] = if_below(a[j], rules.tiny, 0, exp2(tau * logs[j]))
-    unsupported, epsilon = _floors(rules, tau)
+        for j in range(low, size):
+            powers[j] = if_below(a[j], options.tiny, 0, exp2(tau * logs[j]))
+    unsupported, epsilon = _floors(options, tau)
     total, mean_log, ties = zero + epsilon * (size - first), zero, zero
     for j in range(first, size):
-        total += maximum(weights[j], unsupported)
-        mean_log += weights[j] * logs[j]
+        total += maximum(powers[j], unsupported)
+        mean_log += powers[j] * logs[j]
         ties += if_below(a[j], top, 0, 1)
-    kept[TOP], kept[TIES], kept[TOTAL] = top, ties, total
-    kept[MEAN_LOG], kept[TARGET_LOG] = mean_log, logs[k]
-    return (maximum(weights[k], unsupported) + epsilon) / total
+    chosen = zero
+    for j in range(low, high):
+        chosen += weight(options, tau, powers[j])
+    kept[TOP], kept[TIES], kept[TOTAL], kept[MEAN_LOG], kept[CHOSEN] = (
+        top,
+        ties,
+        total,
+        mean_log,
+        chosen,
+    )
+    return chosen / total
 
 
 @inlined
-def unchoose(
-    rules: Rules, work: Scratch, tau: Any, k: int, first: int, size: int, share: Any
-) -> Any:
-    """Add `share` times the gradient of −log(`choose`) to `d_seen`, and give the same for τ."""
-    a, weights, d_a, kept = work.seen[k], work.weight[k], work.d_seen, work.events[k]
-    unsupported, epsilon = _floors(rules, tau)
-    d_total = share / kept[TOTAL]
-    d_log_target = share * weights[k] / (maximum(weights[k], unsupported) + epsilon)
+def unchoose(options: Options, work: Scratch, tau: Any, event: Event, share: Any) -> Any:
+    """Add `share` times the gradient of −log(`choose`) to `d_seen`. Returns the same for τ.
+
+    If the item has several traces, the gradients of their weights in `d_shares` are passed on too.
+    """
+    k, low, high, first, size = event
+    a, powers, logs, d_a, kept = (
+        work.seen[k],
+        work.powers[k],
+        work.logs[k],
+        work.d_seen,
+        work.events[k],
+    )
+    _, epsilon = _floors(options, tau)
+    d_total, d_chosen = share / kept[TOTAL], 0 - share / kept[CHOSEN]
+    # The sums over all traces of the gradients of log(power), alone and times log(support).
+    d_logs, d_tau = d_total * (kept[TOTAL] - epsilon * (size - first)), d_total * kept[MEAN_LOG]
+    for j in range(low, high):
+        d_log = powers[j] * (d_chosen + work.d_shares[j] if high - low > 1 else d_chosen)
+        d_a[j] += _through_log(options, tau * d_log, a[j])
+        d_logs += d_log
+        d_tau += d_log * logs[j]
     # But for ε, the largest support would cancel. Ties share its gradient, as in JAX.
-    powers, top, slope = kept[TOTAL] - epsilon * (size - first), kept[TOP], tau * d_total
-    d_top = tau * (d_log_target - d_total * powers) / maximum(kept[TIES], 1)
+    top, slope, d_top = kept[TOP], tau * d_total, 0 - tau * d_logs / maximum(kept[TIES], 1)
     for j in range(first, size):
-        d_a[j] += _through_log(rules, slope * weights[j] + if_below(a[j], top, 0, d_top), a[j])
-    d_a[k] -= _through_log(rules, tau * d_log_target, a[k])
-    return LN2 * (d_total * kept[MEAN_LOG] - d_log_target * kept[TARGET_LOG])
+        d_a[j] += _through_log(options, slope * powers[j] + if_below(a[j], top, 0, d_top), a[j])
+    return LN2 * d_tau
 
 
 @inlined
-def _floors(rules: Rules, tau: Any) -> Any:
-    """The weight of a support of zero, and the ε that is added to every weight."""
-    return if_below(filled(tau, 0), tau, 0, 1), SOFTMAX_EPSILON if rules.softmax else EPSILON
+def weight(options: Options, tau: Any, power: Any) -> Any:
+    """A trace's weight w, from the power or exponential of its support."""
+    unsupported, epsilon = _floors(options, tau)
+    return maximum(power, unsupported) + epsilon
 
 
 @inlined
-def _through_log(rules: Rules, gradient: Any, support: Any) -> Any:
+def _floors(options: Options, tau: Any) -> Any:
+    """The power of a support of zero, and the ε that is added to every weight."""
+    return if_below(filled(tau, 0), tau, 0, 1), SOFTMAX_EPSILON if options.softmax else EPSILON
+
+
+@inlined
+def _through_log(options: Options, gradient: Any, support: Any) -> Any:
     """The power rule is a softmax of the supports' logs."""
-    return gradient if rules.softmax else gradient / maximum(support, rules.tiny)
+    return gradient if options.softmax else gradient / maximum(support, options.tiny)

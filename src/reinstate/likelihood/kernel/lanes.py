@@ -34,30 +34,44 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
 
 
+def _view_type(array: Any) -> Any:
+    return types.Array(Lanes(array.dtype), array.ndim - 1, "C", aligned=False)
+
+
+def _emit_view(context: Any, builder: Any, array: Any, value: Any) -> Any:
+    source = make_array(array)(context, builder, value)
+    result = make_array(_view_type(array))(context, builder)
+    populate_array(
+        result,
+        data=builder.bitcast(source.data, result.data.type),
+        shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
+        strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
+        itemsize=WIDTH * array.dtype.bitwidth // 8,
+        meminfo=None,
+    )
+    return result._getvalue()
+
+
 @intrinsic
-def as_lanes(_typing: Any, array: Any) -> Any:
+def as_lanes(_typing: Any, given: Any) -> Any:
     """View a C-ordered array whose last axis has WIDTH entries as an array of `Lanes`.
 
-    The view does not keep the array alive, which spares the reference counting.
+    A named tuple of such arrays gives a named tuple of views. A view does not keep its array
+    alive, which spares the reference counting.
     """
-    if array.layout != "C":
+    is_tuple = isinstance(given, types.BaseNamedTuple)
+    arrays = list(given) if is_tuple else [given]
+    if any(array.layout != "C" for array in arrays):
         return None
-    view = types.Array(Lanes(array.dtype), array.ndim - 1, "C", aligned=False)
+    views = [_view_type(array) for array in arrays]
+    result = types.BaseTuple.from_types(views, given.instance_class) if is_tuple else views[0]
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source = make_array(array)(context, builder, arguments[0])
-        result = make_array(view)(context, builder)
-        populate_array(
-            result,
-            data=builder.bitcast(source.data, result.data.type),
-            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
-            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
-            itemsize=WIDTH * array.dtype.bitwidth // 8,
-            meminfo=None,
-        )
-        return result._getvalue()
+        values = cgutils.unpack_tuple(builder, arguments[0]) if is_tuple else arguments
+        made = [_emit_view(context, builder, *each) for each in zip(arrays, values, strict=True)]
+        return context.make_tuple(builder, result, made) if is_tuple else made[0]
 
-    return view(array), emit
+    return result(given), emit
 
 
 class _Emitter:
@@ -186,6 +200,7 @@ exp2 = _function("exp2", 1, _Emitter.exp2)
 # For positive, normal x. Elsewhere the result is finite and means nothing.
 log2 = _function("log2", 1, _Emitter.log2)
 sqrt = _function("sqrt", 1, lambda emitter, x: emitter.call("sqrt", x))
+minimum = _function("minimum", 2, lambda emitter, a, b: emitter.choose("<", a, b, a, b))
 maximum = _function("maximum", 2, lambda emitter, a, b: emitter.choose(">", a, b, a, b))
 # if_below(a, b, c, d) is c where a < b, and d elsewhere.
 if_below = _function("if_below", 4, lambda emitter, *operands: emitter.choose("<", *operands))

@@ -1,4 +1,8 @@
-"""What the kernel's functions pass to one another."""
+"""What the kernel is given, and what its functions pass to one another.
+
+A *trace* is what competes at recall: an item, known by the position from 0 at which it was first
+presented, or one presentation of it if those are pooled.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -10,47 +14,123 @@ LN2 = math.log(2)
 
 # Without reference counting, which would cost more than a short list does.
 inlined = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)
+# For long functions that are called seldom enough. Inlining them would only slow compiling.
+called = njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)
 
 # Unsigned indices spare the check for a negative one.
 ZERO, ONE = np.uint64(0), np.uint64(1)
-# What `Rules.cue` may be.
+# What `Options.cue` may be.
 CUES = (None, "item", "context")
 NO_CUE, ITEM, CONTEXT = range(3)
-# What the forward pass keeps of each event for the backward pass.
-KEPT = RHO, ROOT, TOP, TIES, TOTAL, MEAN_LOG, TARGET_LOG, CHOICE, STOP, RATIO, USED = range(11)
+# Every row of numbers starts with 0 and 1, which stand in for what a model leaves out.
+PLACE_OF_0, PLACE_OF_1 = np.uint32(0), np.uint32(1)
+# The rows of `Places.layers`, in the order of `LayerNumbers`.
+LAYER_ROWS = (
+    DRIFT,
+    RETENTION,
+    MFC_LEARNING,
+    MCF_LEARNING,
+    OWN_INPUT,
+    SHARED_INPUT,
+    ITEM_SUPPORT,
+    SHARED_SUPPORT,
+    DELAY_RETENTION,
+    START_DRIFT,
+    RECALL_DRIFT,
+) = range(11)
+# The rows of `Places.recall`.
+RECALL_ROWS = SENSITIVITY, LEAST_STOP, STOP_SENSITIVITY, SEMANTIC, MFC_SENSITIVITY = range(5)
+# A trace's vector in Mfc or Mcf is a sum of its own unit, of all units, and of a learned context.
+MFC, MCF = range(2)
+OWN, SHARED, LEARNED = range(3)
+# What the forward pass keeps of each drift, and of each event, for the backward pass.
+OF_DRIFT = RHO, ROOT, OVERLAP, SCALE = range(4)
+OF_EVENT = TOP, TIES, TOTAL, MEAN_LOG, CHOSEN, STOP, RATIO, USED = range(8)
 
 
-class Tables(NamedTuple):
-    """What the study phase gives the kernel. Every shape is (units, ..., WIDTH).
+class Options(NamedTuple):
+    """The model's rules, and what is asked for.
 
     Attributes:
-        cues: (L + 1, C) each item's retrieved input, then the context at the start of recall.
-        targets: (L, C) Mcf transposed.
-
-    The others are (lists, events): for each of the unit's lists, after each number of recalls.
-    An axis along which they do not vary has one entry.
-
-        drift, sensitivity, stop_sensitivity, semantic: β_rec, τ, ε_d and s.
-        stop: P(stop), or its floor under the support-ratio rule.
+        learning_lag: 1 if an item learns the context from after its drift, and 0 for before.
+        adjusted: whether a support is anything but temporal context's.
+        tables: whether supports have something added to them, or a factor.
+        stops_only: leave out the choice among items, and so the whole study phase.
+        lb: what is added to each probability.
+        tiny: the least normal number in the precision used.
     """
 
-    cues: Any
-    targets: Any
-    drift: Any
-    sensitivity: Any
-    stop_sensitivity: Any
-    semantic: Any
-    stop: Any
+    repeats: bool
+    softmax: bool
+    support_ratio: bool
+    learning_lag: int
+    adjusted: bool
+    tables: bool
+    cue: int
+    least_support: float
+    stops_only: bool
+    grad: bool
+    lb: float
+    tiny: float
+
+
+class Places(NamedTuple):
+    """Where each number stands in a cell's one long row of numbers. A constant has one place.
+
+    Attributes:
+        layers: (layers, LAYER_ROWS, study events or recalls so far).
+        recall: (RECALL_ROWS, recalls so far).
+        added, factor: (1 + the trace just recalled or 0 for none, trace).
+    """
+
+    layers: np.ndarray
+    recall: np.ndarray
+    added: np.ndarray
+    factor: np.ndarray
+
+
+class Plans(NamedTuple):
+    """What is studied in each cell. A cell is lists that share a study phase.
+
+    Step t < L is study event t, and step L is the drift to the start, which is unit 0.
+
+    Attributes:
+        length: (cells,) L.
+        spans: (cells, 2) the first of its lists in `Sequences`, and one past the last.
+        trace: (cells, steps) the trace that each event adds to.
+        following: (cells, steps) the next event of the same trace, or L if there is none.
+        needed: (cells, steps) whether any of its lists recalls that trace.
+        prior: (cells, steps) the trace whose prior row of Mfc is the step's input, or L for the
+            bare unit.
+        learned_until: (cells, steps) the input also holds what that trace learned before this step.
+        unit: (cells, layers, steps) the unit presented.
+        is_new: (cells, layers, steps) whether the input is a bare unit that context has never had.
+        unit_count: (cells, layers) the highest unit.
+        trace_count: (cells,) how many traces there are.
+    """
+
+    length: np.ndarray
+    spans: np.ndarray
+    trace: np.ndarray
+    following: np.ndarray
+    needed: np.ndarray
+    prior: np.ndarray
+    learned_until: np.ndarray
+    unit: np.ndarray
+    is_new: np.ndarray
+    unit_count: np.ndarray
+    trace_count: np.ndarray
 
 
 class Sequences(NamedTuple):
-    """Recall sequences, laid out so that the available items are always the tail of a row.
+    """Recall sequences, laid out so that the available traces are always the tail of a row.
 
     Every shape starts (lists, orders). Only an order-free likelihood has more than one order.
 
     Attributes:
-        pool: the items (from 0) in the order recalled, then those still available at the stop.
-        recalled: (lists,) the number of recalls.
+        pool: the traces in the order recalled, then those still available at the stop.
+        starts: where each recall's traces start in the pool. The stop's entry ends the last's.
+        recalls: (lists,) the number of recalls.
         size: (lists,) the number of entries in the pool.
         scored: whether each event counts.
         log_weight: the log of each order's weight in its list's probability.
@@ -58,55 +138,95 @@ class Sequences(NamedTuple):
     """
 
     pool: np.ndarray
-    recalled: np.ndarray
+    starts: np.ndarray
+    recalls: np.ndarray
     size: np.ndarray
     scored: np.ndarray
     log_weight: np.ndarray
     similarity: np.ndarray
 
 
-class Rules(NamedTuple):
-    """The model's choice of parts, the lower bound, and the least normal number in use.
+class Sequence(NamedTuple):
+    """One order of one list, from `Sequences`, and the length of the list."""
 
-    Supports are `adjusted` if there is a semantic `cue` or a `floor`.
-    """
+    length: Any
+    pool: Any
+    starts: Any
+    recalls: Any
+    scored: Any
+    similarity: Any
 
-    repeats: bool
-    softmax: bool
-    support_ratio: bool
-    adjusted: bool
-    cue: int
-    floor: float
-    lb: float
-    tiny: float
+
+class Cell(NamedTuple):
+    """One cell's numbers, their gradient, and where each stands."""
+
+    numbers: Any
+    d_numbers: Any
+    places: Places
 
 
 class Scratch(NamedTuple):
-    """Working memory, allocated once a call. From `a` to `weight`, shapes are (events, pool).
+    """Working memory. `allocate_scratch` gives each shape.
 
-    Unless supports are adjusted, `seen` and `d_seen` are `a` and `d_a` themselves.
+    Of study, for each layer:
+        by_unit[n, j]: context n's dot product with unit j. The last column is with all units' sum.
+        by_context[n, m]: its dot product with context m. Context n is that before step n.
+        cue_units[r], cue_contexts[r]: the same products for Mfc[r]. Row L is the context at the
+            start of recall.
+        weights[MFC or MCF, OWN or SHARED or LEARNED, event]: what makes up those matrices.
+        steps[t]: OF_DRIFT.
+        supports, overlaps: the tables, whose row L is again the context at the start of recall.
+        scales[r]: 1 / ‖Mfc[r]‖.
+
+    Of recall, by the number of recalls so far and then the place in the pool:
+        a, d: each layer's supports and overlaps.
+        m: similarity to context. `meanings[r]` is similarity to Mfc[r].
+        raw, seen: the summed supports before and after the factor and the floor. Unless supports
+            are adjusted, `seen` and `d_seen` are the first layer's `a` and `d_a` themselves.
+        powers, logs: of the choice rule.
+        shares, mix: how much of each recalled trace is retrieved, before and after the input is
+            scaled to unit length.
     """
 
+    by_unit: Any
+    by_context: Any
+    cue_units: Any
+    cue_contexts: Any
+    weights: Any
+    steps: Any
     supports: Any
     overlaps: Any
+    scales: Any
+    input_units: Any
+    input_contexts: Any
+    d_by_unit: Any
+    d_by_context: Any
+    d_cue_units: Any
+    d_weights: Any
     d_supports: Any
     d_overlaps: Any
+    d_scales: Any
+    d_input_units: Any
+    d_input_contexts: Any
+
     a: Any
     d: Any
     m: Any
-    n: Any
+    meanings: Any
+    raw: Any
+    above_floor: Any
     seen: Any
-    weight: Any
+    powers: Any
     logs: Any
+    shares: Any
+    mix: Any
+    drifts: Any
+    events: Any
+    by_order: Any
     d_a: Any
     d_d: Any
     d_m: Any
+    d_meanings: Any
     d_seen: Any
-    events: Any
-    by_order: Any
-
-
-@inlined
-def at(values: Any, index: int) -> Any:
-    """The index along an axis that has a single entry if nothing varies along it."""
-    return np.uint64(index) if len(values) > 1 else ZERO
+    d_shares: Any
+    d_mix: Any

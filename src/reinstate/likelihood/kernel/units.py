@@ -1,5 +1,6 @@
-"""Units of work: eight parameter vectors against lists that share a study phase."""
+"""Units of work: eight parameter vectors against one cell of lists, which share a study phase."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,142 +8,132 @@ import numpy as np
 from reinstate.likelihood.kernel.caching import entry_point
 from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, filled, log2, maximum
 from reinstate.likelihood.kernel.layout import (
-    KEPT,
     LN2,
-    Rules,
+    OF_DRIFT,
+    OF_EVENT,
+    Cell,
+    Options,
+    Places,
+    Plans,
     Scratch,
+    Sequence,
     Sequences,
-    Tables,
-    at,
     inlined,
 )
 from reinstate.likelihood.kernel.sequence import backward, forward
+from reinstate.likelihood.kernel.study import study, unstudy
+
+# A vector that lies across two lines of the processor's cache takes twice as long to load.
+CACHE_LINE_BYTES = 64
 
 
-def score_units(
-    tables: Tables, sequences: Sequences, spans: np.ndarray, rules: Rules, *, grad: bool
-) -> tuple[np.ndarray, Tables]:
-    """Each unit's NLL as (units, WIDTH), and with `grad`, its gradient in the unit's tables.
-
-    A unit scores the sequences in its row of `spans`, (first, last + 1).
-    """
-    dtype, length, events = tables.cues.dtype, tables.targets.shape[1], tables.stop.shape[2]
-    _, orders, pool = sequences.pool.shape
-    shapes = [(length + 1, length)] * 4 + [(events, pool)] * 6 + [(pool,)] * 5
-    shapes += [(events, len(KEPT)), (orders,)]
-    scratch = Scratch(*(np.empty((*shape, WIDTH), dtype) for shape in shapes))
-    if not rules.adjusted:
-        scratch = scratch._replace(seen=scratch.a, d_seen=scratch.d_a)
-    gradient = Tables(
-        *(np.zeros(table.shape if grad else table[:0].shape, dtype) for table in tables)
-    )
-    nll = np.zeros((len(spans), WIDTH))
-    _score_units(tables, sequences, spans, rules, grad, scratch, nll, gradient)
-    return nll, gradient
-
-
-@inlined
-def _tabulate(cues: Any, rows: Any, table: Any) -> None:
-    """table = cues · rowsᵀ, for as many rows as the table has columns."""
-    for r in range(table.shape[0]):
-        for i in range(table.shape[1]):
-            total = filled(cues[0, 0], 0)
-            for unit in range(cues.shape[1]):
-                total += cues[r, unit] * rows[i, unit]
-            table[r, i] = total
-
-
-@inlined
-def _untabulate(cues: Any, rows: Any, d_table: Any, d_cues: Any, d_rows: Any) -> None:
-    """The adjoint of `_tabulate`."""
-    for r in range(d_table.shape[0]):
-        for i in range(d_table.shape[1]):
-            d_entry = d_table[r, i]
-            for unit in range(cues.shape[1]):
-                d_cues[r, unit] += d_entry * rows[i, unit]
-                d_rows[i, unit] += d_entry * cues[r, unit]
+def allocate_scratch(plans: Plans, sequences: Sequences, dtype: Any, adjusted: bool) -> Scratch:
+    """Working memory for one thread, which is large enough for any of these cells."""
+    _, layers, steps = plans.unit.shape
+    columns, contexts = int(plans.unit_count.max()) + 2, steps + 1
+    _, orders, entries = sequences.pool.shape
+    events = sequences.starts.shape[2]
+    shapes = {
+        "by_unit": (layers, contexts, columns),
+        "by_context": (layers, contexts, contexts),
+        "cue_units": (layers, steps, columns),
+        "cue_contexts": (layers, steps, contexts),
+        "weights": (layers, 2, 3, steps),
+        "steps": (layers, steps, len(OF_DRIFT)),
+        "supports": (layers, steps, steps),
+        "overlaps": (layers, steps, steps),
+        "scales": (layers, steps),
+        "input_units": (columns,),
+        "input_contexts": (contexts,),
+        "a": (layers, events, entries),
+        "d": (layers, events, entries),
+        "meanings": (steps, steps),
+        "shares": (entries,),
+        "mix": (layers, entries),
+        "drifts": (layers, events, len(OF_DRIFT)),
+        "events": (events, len(OF_EVENT)),
+        "by_order": (orders,),
+        "d_a": (layers, entries),
+        "d_d": (layers, entries),
+    }
+    for name in ("m", "raw", "above_floor", "seen", "powers", "logs"):
+        shapes[name] = (events, entries)
+    # These gradients are needed for one layer or one event at a time.
+    for name in ("by_unit", "by_context", "weights", "m", "seen", "mix"):
+        shapes[f"d_{name}"] = shapes[name][1:]
+    for name in Scratch._fields:
+        shapes.setdefault(name, shapes.get(name.removeprefix("d_"), ()))
+    scratch = Scratch(**{name: _aligned((*shape, WIDTH), dtype) for name, shape in shapes.items()})
+    return scratch if adjusted else scratch._replace(seen=scratch.a[0], d_seen=scratch.d_a[0])
 
 
-@inlined
-def _lanes_of(tables: Tables, unit: int, place: int) -> Tables:
-    """For the list at this place in the unit."""
-    return Tables(
-        as_lanes(tables.cues)[unit],
-        as_lanes(tables.targets)[unit],
-        as_lanes(tables.drift)[unit, min(place, tables.drift.shape[1] - 1)],
-        as_lanes(tables.sensitivity)[unit, min(place, tables.sensitivity.shape[1] - 1)],
-        as_lanes(tables.stop_sensitivity)[unit, min(place, tables.stop_sensitivity.shape[1] - 1)],
-        as_lanes(tables.semantic)[unit, min(place, tables.semantic.shape[1] - 1)],
-        as_lanes(tables.stop)[unit, min(place, tables.stop.shape[1] - 1)],
-    )
+def _aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An empty array that starts on a line of the cache."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + CACHE_LINE_BYTES, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE_BYTES
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 @entry_point
-def _score_units(
-    tables: Tables,
+def score_units(
+    options: Options,
+    numbers: np.ndarray,
+    places: Places,
+    plans: Plans,
     sequences: Sequences,
-    spans: np.ndarray,
-    rules: Rules,
-    grad: bool,
+    cells: np.ndarray,
     scratch: Scratch,
     nll: np.ndarray,
-    gradient: Tables,
+    d_numbers: np.ndarray,
 ) -> None:
-    work = Scratch(
-        as_lanes(scratch.supports),
-        as_lanes(scratch.overlaps),
-        as_lanes(scratch.d_supports),
-        as_lanes(scratch.d_overlaps),
-        as_lanes(scratch.a),
-        as_lanes(scratch.d),
-        as_lanes(scratch.m),
-        as_lanes(scratch.n),
-        as_lanes(scratch.seen),
-        as_lanes(scratch.weight),
-        as_lanes(scratch.logs),
-        as_lanes(scratch.d_a),
-        as_lanes(scratch.d_d),
-        as_lanes(scratch.d_m),
-        as_lanes(scratch.d_seen),
-        as_lanes(scratch.events),
-        as_lanes(scratch.by_order),
-    )
-    by_order, orders = work.by_order, sequences.pool.shape[1]
-    for index in range(len(spans)):
-        if spans[index, 0] == spans[index, 1]:
-            continue
-        unit, d_unit = _lanes_of(tables, index, 0), _lanes_of(gradient, index, 0)
-        zero = filled(unit.stop[0], 0)
-        _tabulate(unit.cues, unit.targets, work.supports)
-        _tabulate(unit.cues, unit.cues, work.overlaps)
-        for r in range(work.d_supports.shape[0]):
-            for i in range(work.d_supports.shape[1]):
-                work.d_supports[r, i] = work.d_overlaps[r, i] = zero
+    """Add each unit's NLL to `nll`, and if asked its gradient to `d_numbers`.
 
-        for row in range(spans[index, 0], spans[index, 1]):
-            recalled, size = sequences.recalled[row], sequences.size[row]
-            place, log_p = row - spans[index, 0], zero
-            unit, d_unit = _lanes_of(tables, index, place), _lanes_of(gradient, index, place)
-            similarity = sequences.similarity[at(sequences.similarity, row)]
-            # Several orders take two rounds: each one's share of the gradient depends on all.
-            for turn in range(2 * orders if grad and orders > 1 else orders):
-                order = turn % orders
-                pool, scored = sequences.pool[row, order, :size], sequences.scored[row, order]
-                by_order[order] = sequences.log_weight[row, order] / LN2 + forward(
-                    rules, unit, work, similarity, pool, scored, recalled
-                )
-                if turn == orders - 1:
-                    log_p = _log2_sum(by_order)
-                if grad and (orders == 1 or turn >= orders):
-                    share = exp2(by_order[order] - log_p)
-                    backward(rules, unit, d_unit, work, similarity, pool, scored, recalled, share)
-            by_order[0] = log_p
+    Args:
+        numbers, d_numbers: (units, numbers, WIDTH).
+        cells: each unit's cell. Units past its end are padding.
+        nll: (units, WIDTH), in float64.
+    """
+    work, layers = as_lanes(scratch), 0 if options.stops_only else len(places.layers)
+    for index in range(len(cells)):
+        which = cells[index]
+        cell = Cell(as_lanes(numbers)[index], as_lanes(d_numbers)[index], places)
+        for layer in range(layers):
+            study(options, cell, plans, work, which, layer)
+        for row in range(plans.spans[which, 0], plans.spans[which, 1]):
+            _score_list(options, cell, work, sequences, row, np.uint64(plans.length[which]))
             for lane in range(WIDTH):
                 nll[index, lane] -= LN2 * scratch.by_order[0, lane]
+        for layer in range(layers if options.grad else 0):
+            unstudy(options, cell, plans, work, which, layer)
 
-        if grad:
-            _untabulate(unit.cues, unit.targets, work.d_supports, d_unit.cues, d_unit.targets)
-            _untabulate(unit.cues, unit.cues, work.d_overlaps, d_unit.cues, d_unit.cues)
+
+@inlined
+def _score_list(
+    options: Options, cell: Cell, work: Scratch, sequences: Sequences, row: int, length: Any
+) -> None:
+    """Put log₂ of a list's probability in `by_order[0]`, and if asked add its gradient."""
+    by_order, orders = work.by_order, sequences.pool.shape[1]
+    similarity = sequences.similarity[row if len(sequences.similarity) > 1 else 0]
+    log_p = filled(cell.numbers[0], 0)
+    # Several orders take two rounds, since each one's share of the gradient depends on all.
+    for turn in range(2 * orders if options.grad and orders > 1 else orders):
+        order = turn if turn < orders else turn - orders
+        sequence = Sequence(
+            length,
+            sequences.pool[row, order, : sequences.size[row]],
+            sequences.starts[row, order],
+            np.uint64(sequences.recalls[row]),
+            sequences.scored[row, order],
+            similarity,
+        )
+        log_weight = sequences.log_weight[row, order] / LN2
+        by_order[order] = log_weight + forward(options, cell, work, sequence)
+        if turn == orders - 1:
+            log_p = _log2_sum(by_order)
+        if options.grad and (orders == 1 or turn >= orders):
+            backward(options, cell, work, sequence, exp2(by_order[order] - log_p))
+    by_order[0] = log_p
 
 
 @inlined

@@ -46,11 +46,11 @@ def softmax_weights(supports: Array, available: Array, sensitivity: Array) -> Ar
     """exp(k·(a − largest available a)) + 2⁻⁶⁰ for available items, and 0 for others.
 
     Args:
-        supports: a, none negative.
+        supports: a.
         available: which items can be recalled.
         sensitivity: k.
     """
-    top = jnp.where(available, supports, 0).max()
+    top = jnp.where(available, supports, supports.min()).max()
     powers = jnp.exp(sensitivity * jnp.where(available, supports - top, 0))
     return jnp.where(available, powers + SOFTMAX_EPSILON, 0)
 

@@ -28,13 +28,16 @@ def direction(vectors: Array) -> Array:
     return vectors * lax.rsqrt((vectors**2).sum(axis=-1, keepdims=True))
 
 
-def log_retention(rate: Array) -> Array:
-    """log ρ of a drift toward a unit that context has never had: ½·log(1 − β²)."""
-    return jnp.log1p(-jnp.minimum(rate**2, 1 - jnp.finfo(rate.dtype).eps)) / 2
+def retention(rate: Array, amount: Array | float) -> Array:
+    """(1 − β²)^(x/2): the share of context that outlasts x drifts toward units it has never had."""
+    # Short of 1, so that no distraction at all retains everything, whatever the rate.
+    squared = jnp.minimum(rate**2, 1 - jnp.finfo(rate.dtype).eps)
+    return jnp.exp(amount * jnp.log1p(-squared) / 2)
 
 
-def disrupt(context: Array, fresh_unit: Array, log_retained: Array) -> Array:
-    """Drift toward a unit that context has never had. Several such drifts add their logs of ρ."""
-    lost = -jnp.expm1(2 * log_retained)
+def disrupt(context: Array, fresh_unit: Array, retained: Array) -> Array:
+    """c ← ρc + √(1 − ρ²)·f, for a share ρ retained and a unit f that context has never had."""
+    lost = (1 - retained) * (1 + retained)
+    # The inner `where` keeps the root's infinite slope at 0 out of the gradient.
     rate = jnp.where(lost > 0, jnp.sqrt(jnp.where(lost > 0, lost, 1)), 0)
-    return jnp.exp(log_retained) * context + rate * fresh_unit
+    return retained * context + rate * fresh_unit

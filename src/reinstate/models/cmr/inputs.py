@@ -4,13 +4,85 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data import RecallData
+from reinstate.data.cells import map_distinct, text
 from reinstate.data.dataset import pad
-from reinstate.errors import DataError
-from reinstate.models.cmr.parameters import OF_RECALL, OF_STUDY_EVENTS
+from reinstate.data.options import code_key
+from reinstate.errors import DataError, abridge
+from reinstate.models.cmr.parameters import OF_LISTS, OF_RECALL, OF_STUDY_EVENTS
 from reinstate.models.covariates import Covariate
+from reinstate.models.protocol import RECALLS_PER_ITEM
 
 POSITION = "position"
+PRESENTATION = "presentation"
 MOST_SOURCES = 30
+EMOTIONAL = ("positive", "negative", "emotional", "pos", "neg", "1", "-1", "true")
+NEUTRAL = ("neutral", "neu", "0", "false")
+
+
+def study_column(data: RecallData, name: str) -> np.ndarray:
+    """(lists,) or (lists, length) numbers. `COLUMN=VALUE` is 1 where the column has that value.
+
+    `presentation` counts how often a list has presented each event's word so far.
+    """
+    column, is_test, value = (part.strip() for part in name.partition("="))
+    if is_test:
+        cells = _study_cells(data, column)
+        _require_value(data, column, value)
+        values = 1.0 * (cells == code_key(value))
+    elif column == PRESENTATION and not data.has_column(PRESENTATION):
+        same_item = data.presented[:, :, None] == data.presented[:, None, :]
+        return padded_with_last(np.tril(same_item).sum(axis=2).astype(float), data)
+    else:
+        values = data.study_values(column)
+    return values[:, 0] if data.level(column) == "list" else padded_with_last(values, data)
+
+
+def recall_column(data: RecallData, column: str, keep_repeats: bool) -> np.ndarray:
+    """(lists, outputs + 1) a column's number at the kth recall, with 0 before the first."""
+    covariate = Covariate("recall_drift_rate", column)
+    columns = covariate_columns(data, covariate, keep_repeats)[:, :, 0]
+    return np.broadcast_to(columns, (len(data), most_outputs(data, keep_repeats) + 1))
+
+
+def emotional(data: RecallData, column: str) -> np.ndarray:
+    """(lists, length) whether each studied item is emotional, and not neutral."""
+    cells = _study_cells(data, column)
+    if unknown := set(cells[data.presented > 0]) - {*EMOTIONAL, *NEUTRAL}:
+        raise DataError(
+            f"{data.source}: {column} is {abridge(map(repr, sorted(unknown)))} on some study rows. "
+            "It must be positive, negative or neutral, or 1, -1 or 0. Recode ratings as one of "
+            "those."
+        )
+    return np.isin(cells, EMOTIONAL)
+
+
+def padded_with_last(values: np.ndarray, data: RecallData) -> np.ndarray:
+    """(lists, length) values whose padding repeats each list's last, and so is just as valid."""
+    last = values[np.arange(len(data)), data.list_lengths - 1]
+    return np.where(data.presented > 0, values, last[:, None])
+
+
+def most_outputs(data: RecallData, keep_repeats: bool) -> int:
+    """How many recalls a list has numbers for."""
+    length = data.presented.shape[1]
+    return RECALLS_PER_ITEM * length if keep_repeats else length
+
+
+def _study_cells(data: RecallData, column: str) -> np.ndarray:
+    """(lists, length) a column's values on the study rows, spelt alike."""
+    if data.level(column) == "list":
+        cells = map_distinct(data.list_column(column), code_key).to_numpy()
+        return np.broadcast_to(cells[:, None], data.presented.shape)
+    return data.study_grid(map_distinct(data.event_column(column), code_key))
+
+
+def _require_value(data: RecallData, column: str, value: str) -> None:
+    """Refuse a misspelt value. The lists that these were selected from may have it."""
+    values = data.unselected[0].event_column(column).dropna().unique()
+    if code_key(value) not in map(code_key, values):
+        raise DataError(
+            f"{data.source}: {column} is never {value!r}. It is {abridge(map(text, values), 10)}."
+        )
 
 
 def amounts(data: RecallData, column: str | bool) -> np.ndarray:
@@ -28,8 +100,7 @@ def sources(data: RecallData, column: str) -> np.ndarray:
 
     They are numbered as they appear in each list, so that more lists look alike.
     """
-    kinds = data.study_categories(column)
-    kinds = np.where(kinds > 0, kinds, kinds[np.arange(len(data)), data.list_lengths - 1][:, None])
+    kinds = padded_with_last(data.study_categories(column), data)
     first = np.column_stack([(kinds == kind[:, None]).argmax(axis=1) for kind in kinds.T])
     order = np.take_along_axis((first == np.arange(kinds.shape[1])).cumsum(axis=1), first, axis=1)
     if order.max() > MOST_SOURCES:
@@ -39,11 +110,12 @@ def sources(data: RecallData, column: str) -> np.ndarray:
 
 def covariate_level(data: RecallData, parameter: str, column: str) -> str:
     """Whether a parameter takes a column's value for each "list", "study" event or "recall"."""
-    if data.level(column) == "list":
+    if data.level(column) == "list" or parameter in OF_LISTS:
         return "list"
     if parameter in OF_STUDY_EVENTS:
         return "study"
-    return "recall" if parameter in OF_RECALL else "list"
+    # A user's own parameter goes by the rows that have the column.
+    return "recall" if parameter in OF_RECALL else data.level(column)
 
 
 def covariate_source(data: RecallData, parameter: str, column: str) -> str:
@@ -76,10 +148,17 @@ def covariate_columns(data: RecallData, covariate: Covariate, keep_repeats: bool
     if level == "study":
         cells = covariate_cells(data, parameter, column, keep_repeats)
         coded = covariate.coded(cells, source)
-        return np.stack([pad(each, data.list_lengths) for each in coded.T], axis=-1)
+        return np.stack(
+            [padded_with_last(pad(x, data.list_lengths), data) for x in coded.T], axis=-1
+        )
 
     longest_recall = data.cleaned_recalls(keep_repeats=keep_repeats).shape[1] - 1
-    outputs = max(data.presented.shape[1], longest_recall)
+    outputs = most_outputs(data, keep_repeats)
+    if longest_recall > outputs:
+        raise DataError(
+            f"{source}: a list has {longest_recall} recalls, and a covariate of recalls is "
+            f"followed for at most {RECALLS_PER_ITEM} an item. Leave that list out."
+        )
     if column == POSITION and not covariate.levels:
         recalls_so_far = np.arange(outputs + 1) - covariate.centre
         return np.tile(recalls_so_far[:, None], (len(data), 1, 1))
@@ -101,7 +180,7 @@ def events_in_use(
     events = np.arange(design.shape[1])
     if len(events) == 1:
         return np.ones((len(data), 1), dtype=bool)
-    if parameter in OF_STUDY_EVENTS:
+    if len(events) == data.presented.shape[1]:
         return data.presented > 0
     recalled = np.count_nonzero(data.cleaned_recalls(keep_repeats=keep_repeats), axis=1)
     first = 1 if parameter in ("recall_drift_rate", "B_rec") else 0
@@ -114,6 +193,9 @@ def values_by_output(data: RecallData, column: str, outputs: int, keep_repeats: 
     A simulation may outlast the person, so a list's values go round again, and a list without
     any borrows another's.
     """
+    if not data.correct.any() and data.unselected[0].correct.any():
+        borrowed, _ = _at_scored_recalls(data.unselected[0], column, keep_repeats)
+        return np.resize(borrowed, (len(data), outputs))
     values, counts = _at_scored_recalls(data, column, keep_repeats)
     starts = np.cumsum(counts) - counts
     return values[(starts[:, None] + np.arange(outputs) % counts.clip(1)[:, None]) % len(values)]

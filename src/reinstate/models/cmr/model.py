@@ -1,45 +1,54 @@
 """CMR, assembled from its parts."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from reinstate.data import RecallData
-from reinstate.errors import ModelError, suggest
+from reinstate.errors import ModelError
 from reinstate.models.cmr import inputs
-from reinstate.models.cmr.associations import Study
-from reinstate.models.cmr.context import log_retention
+from reinstate.models.cmr.associations import study_layer, study_temporal
+from reinstate.models.cmr.formulas import Formulas
+from reinstate.models.cmr.numbers import (
+    Choice,
+    Numbers,
+    Rules,
+    Stopping,
+    Values,
+    assemble,
+    checked_changes,
+)
 from reinstate.models.cmr.parameters import (
+    ENCODING_STRENGTH,
     MEMORY_AND_CHOICE,
     NOT_IN_PAPER,
-    OF_RECALL,
-    OPTIONAL,
     STOP_RULES,
 )
-from reinstate.models.cmr.state import Choice, CMRState, Parts, Stopping
-from reinstate.models.covariates import (
-    Covariate,
-    coefficients,
-    confounded_column,
-    covariate_from,
-    design,
-    shifted,
-)
-from reinstate.models.formulas import Term, column_of, names_in, parse
+from reinstate.models.cmr.parts import Delay, Distraction, Events, Features, Part, Source
+from reinstate.models.cmr.state import CMRState
+from reinstate.models.covariates import Covariate
+from reinstate.models.formulas import parse
 from reinstate.models.parameters import Parameter
 from reinstate.models.protocol import Model, Params, StudyList
 
-Features = dict[str, Any]
+# The feature with the words' similarities. Only recall uses it, so lists may differ in it and
+# still share a study phase.
+SIMILARITY = "similarity"
 
 
 class CMR(Model):
     """The Context Maintenance and Retrieval model (Polyn, Norman & Kahana 2009).
 
     `CMR(learning_rate=0.5, choice_sensitivity=(1, 20))` fixes one parameter and bounds another.
+    For a variant of your own, write a subclass with `PARAMETERS`, `COLUMNS` and `modify`.
 
     Attributes:
+        PARAMETERS: a variant's parameters, besides CMR's.
+        COLUMNS: the columns of study rows or of lists that `modify` needs.
+        RECALL_COLUMNS: the columns of recall rows that it needs.
         choice: items compete by a "power" of their supports, or by a "softmax".
         stopping: by output position ("positional"), or as support runs out ("support-ratio").
         learn_after_drift: whether an item binds to the context that it has just moved, or to the
@@ -53,6 +62,9 @@ class CMR(Model):
         formulas: such as "learning_rate ~ condition; recall_drift_rate ~ signal".
         covariates: what the names in the formulas are. `for_data` fills this in.
     """
+
+    COLUMNS: ClassVar[tuple[str, ...]] = ()
+    RECALL_COLUMNS: ClassVar[tuple[str, ...]] = ()
 
     choice: Choice = "power"
     stopping: Stopping = "positional"
@@ -74,11 +86,13 @@ class CMR(Model):
                 for parameter, name, levels, centre, spread in given
             )
         for name in ("distraction", "delay", "source", "formulas"):
-            settings[name] = settings.get(name) or None
-            if not isinstance(
-                settings[name], str | None if name in ("source", "formulas") else str | bool | None
-            ):
-                raise ModelError(f"{name} takes text, such as a column, not {settings[name]!r}.")
+            if name in settings:
+                settings[name] = value = settings[name] or None
+                may_be_true = name in ("distraction", "delay")
+                if not (isinstance(value, str | None) or (may_be_true and value is True)):
+                    raise ModelError(f"{name} takes text, such as a column, not {value!r}.")
+        if isinstance(self.COLUMNS, str) or isinstance(self.RECALL_COLUMNS, str):
+            raise ModelError('COLUMNS is a tuple. For one column, write ("name",) with a comma.')
         super().__init__(**settings)
         if self.allow_repeated_recalls and self.stopping == "support-ratio":
             raise ModelError(
@@ -86,187 +100,197 @@ class CMR(Model):
                 "go with allow_repeated_recalls. Choose one of them."
             )
 
-    def own_parameters(self) -> tuple[Parameter, ...]:
-        """Those of the chosen parts, without the formulas' coefficients."""
-        optional = (each for part in OPTIONAL if getattr(self, part) for each in OPTIONAL[part])
-        return (*MEMORY_AND_CHOICE, *STOP_RULES[self.stopping], *optional)
+    # What a variant may override.
 
-    def declared_parameters(self) -> tuple[Parameter, ...]:
-        return (
-            *self.own_parameters(),
-            *(c for each in self._coefficients().values() for c in each),
-        )
+    def modify(self, params: Values, events: Events) -> Values:
+        """The values that a variant changes for one list, by name. It is written in `jax.numpy`.
 
-    def mechanics(self, params: Params) -> Params:
-        """The parameters as `Study` and `CMRState` take them."""
-        zero = jnp.zeros((), params["learning_rate"].dtype)
-        usual = {"own_input": 1 - params["learning_rate"], "base_learning": zero + 1}
-        return {**dict.fromkeys(NOT_IN_PAPER, zero), **usual, **params}
+        Args:
+            params: every parameter's value, after any formulas.
+            events: the `COLUMNS` and other features, with `position` (each study event's serial
+                position, from 1), `length` (the list's), and `recalls` (0, 1, 2, ...: how many
+                items have been recalled).
+        """
+        return {}
 
     @property
-    def parts(self) -> Parts:
-        """The options that the state needs."""
-        return Parts(self.choice, self.stopping, self.allow_repeated_recalls)
+    def parts(self) -> list[Part]:
+        """The optional mechanisms that are in use."""
+        parts: list[Part] = []
+        if self.distraction:
+            parts.append(Distraction(self.distraction))
+        if self.delay:
+            parts.append(Delay(self.delay))
+        if self.source:
+            parts.append(Source(self.source))
+        return parts
 
-    def study(self, params: Params, study_list: StudyList) -> CMRState:
-        features = study_list.features or {}
-        params = self.varied({k: jnp.asarray(v) * 1.0 for k, v in params.items()}, features)
-        study = Study(params, study_list, self.learn_after_drift, self.retrieve_at_study)
-        studied, none = study_list.recallable, jnp.zeros((), jnp.int32)
-        return CMRState(
-            params,
-            *study.temporal(self._disruptions(params, features, len(studied))),
-            study.source(features["source"]) if self.source else None,
-            features.get("similarity"),
-            studied,
-            studied,
-            none,
-            none,
-            self.parts,
+    def own_parameters(self) -> tuple[Parameter, ...]:
+        """The parameters of CMR and of its parts, without a variant's or any coefficients."""
+        of_parts = [parameter for part in self.parts for parameter in part.PARAMETERS]
+        return (*MEMORY_AND_CHOICE, *STOP_RULES[self.stopping], *of_parts)
+
+    def mechanics(self, params: Values) -> Values:
+        """The parameters under the names that CMR's equations use. Those it lacks are 0."""
+        zero = jnp.zeros((), params["learning_rate"].dtype)
+        return dict.fromkeys(NOT_IN_PAPER, zero) | params
+
+    @property
+    def rules(self) -> Rules:
+        """The options that decide what is done with the numbers."""
+        return Rules(
+            self.choice,
+            self.stopping,
+            self.allow_repeated_recalls,
+            self.learn_after_drift,
+            self.retrieve_at_study,
         )
 
-    def varied(self, params: Params, features: Features) -> Params:
-        """The mechanics, after each formula whose design is among the features."""
-        changed, bounds = {}, {each.name: each.bounds for each in self.own_parameters()}
-        for name, effects in self._coefficients().items():
-            if name in features:
-                weights = jnp.stack([params[each.name] for each in effects])
-                effect = (features[name].astype(weights.dtype) * weights).sum(axis=-1)
-                changed[name] = shifted(params[name], bounds[name], effect)
-        return self.mechanics({**params, **changed})
+    def features(self, data: RecallData) -> Features:
+        features = self._formulas.features(data)
+        for part in self.parts:
+            features |= part.features(data)
+        for name in self.COLUMNS:
+            features[name] = inputs.study_column(data, name)
+        for name in self.RECALL_COLUMNS:
+            features[name] = inputs.recall_column(data, name, self.allow_repeated_recalls)
+        return features
 
-    def replace(self, **settings: Any) -> Self:
-        kept = self._settings()
-        if "formulas" in settings:
-            formulas = settings["formulas"] or ""
-            terms = parse(formulas if isinstance(formulas, str) else "; ".join(formulas))
-            changed = [name for name in self._terms if terms.get(name) != self._terms[name]]
-            # A formula's covariates and coefficients go with it.
-            covariates = [each for each in self.formula_covariates if each.parameter not in changed]
-            kept["covariates"] = tuple(covariates) or None
-            for name in changed:
-                for coefficient in self._coefficients().get(name, ()):
-                    kept.pop(coefficient.name, None)
-        return type(self)(**kept | settings)
+    # From parameters to numbers, and from those to the state.
 
-    def for_data(self, data: RecallData) -> Self:
-        known = {each.parameter for each in self.formula_covariates}
-        unknown = [name for name in self._terms if name not in known]
-        new = self._covariates_in(data, unknown, centred=False)
-        return self.replace(covariates=self.formula_covariates + new) if new else self
+    def numbers(self, params: Params, study_list: StudyList) -> Numbers:
+        """All that decides the study and recall of one list: formulas, `modify`, then the parts."""
+        values = {name: jnp.asarray(value) * 1.0 for name, value in params.items()}
+        dtype = jnp.result_type(*values.values())
+        values.setdefault(ENCODING_STRENGTH.name, jnp.ones((), dtype))
+        events = self._events(study_list, dtype)
+        length = len(study_list.items)
+        values |= self._formulas.modify(values, events)
+        values = self.mechanics(values)
+        changes = self.modify(dict(values), events)
+        owner, outputs = type(self).__name__, self.most_recalls(length)
+        values |= checked_changes(changes, values, length, outputs, owner)
+        for part in self.parts:
+            values |= part.modify(values, events)
+        return assemble(values, length)
 
-    def for_fitting(self, data: RecallData) -> Self:
-        covariates = self._covariates_in(data, list(self._terms), centred=True)
-        return (self.replace(covariates=covariates) if covariates else self).for_data(data)
+    def study(self, params: Params, study_list: StudyList) -> CMRState:
+        numbers, rules = self.numbers(params, study_list), self.rules
+        features, items = study_list.features or {}, study_list.items
+        if rules.pool_presentations:
+            # Study runs as if all the words differed.
+            presentations = jnp.where(items > 0, jnp.arange(1, len(items) + 1), 0)
+            study_list = replace(study_list, items=presentations, has_repeats=False)
+        layers = {
+            name: study_layer(layer, layer_units(features, name, len(items)), study_list, rules)
+            for name, layer in numbers.layers.items()
+        }
+        return CMRState(
+            numbers,
+            *study_temporal(numbers.temporal, study_list, rules),
+            layers=layers,
+            similarity=features[SIMILARITY] if rules.semantic_cue else None,
+            items=items,
+            studied=study_list.recallable,
+            available=study_list.recallable,
+            recalls=jnp.zeros((), jnp.int32),
+            last=jnp.zeros((), jnp.int32),
+            rules=rules,
+        )
 
-    def _covariates_in(
-        self, data: RecallData, parameters: list[str], *, centred: bool
-    ) -> tuple[Covariate, ...]:
-        """The covariates of these parameters' formulas, as the data decide them."""
-        found = []
-        for parameter in parameters:
-            for name in names_in(self._terms[parameter]):
-                cells = inputs.covariate_cells(
-                    data, parameter, column_of(name), self.allow_repeated_recalls
-                )
-                source = inputs.covariate_source(data, parameter, column_of(name))
-                found.append(covariate_from(parameter, name, cells, source, centred=centred))
-        return tuple(found)
+    @property
+    def runs_on_kernel(self) -> bool:
+        # A subclass that studies in its own way may recall in its own way too.
+        return type(self).study is CMR.study
+
+    def _events(self, study_list: StudyList, dtype: Any) -> Events:
+        """What parts know of one list. Numbers have the precision of the parameters."""
+        events = {}
+        for name, values in (study_list.features or {}).items():
+            if not (name == SIMILARITY and self.rules.semantic_cue):
+                is_float = jnp.issubdtype(values.dtype, jnp.floating)
+                events[name] = values.astype(dtype) if is_float else values
+        padded_length = len(study_list.items)
+        length = (study_list.items > 0).sum().astype(dtype)
+        return events | {
+            "length": length,
+            # Padding repeats the last event, so that it has valid numbers.
+            "position": jnp.minimum(jnp.arange(1, padded_length + 1, dtype=dtype), length),
+            "recalls": jnp.arange(self.most_recalls(padded_length) + 1, dtype=dtype),
+        }
+
+    # Formulas.
+
+    @property
+    def _formulas(self) -> Formulas:
+        terms = parse(self.formulas or "")
+        strength = replace(ENCODING_STRENGTH, listed=ENCODING_STRENGTH.name in terms)
+        parameters = {p.name: p for p in (*self.own_parameters(), strength, *self.PARAMETERS)}
+        return Formulas(terms, parameters, self.formula_covariates, self.allow_repeated_recalls)
 
     @property
     def formula_covariates(self) -> tuple[Covariate, ...]:
         return self.covariates or ()
 
+    def declared_parameters(self) -> tuple[Parameter, ...]:
+        formulas = self._formulas
+        strength = formulas.parameters[ENCODING_STRENGTH.name]
+        coefficients = [each for effects in formulas.coefficients().values() for each in effects]
+        return (*self.own_parameters(), strength, *self.PARAMETERS, *coefficients)
+
+    def replace(self, **settings: Any) -> Self:
+        kept = self._settings()
+        if "formulas" in settings:
+            text = settings["formulas"] or ""
+            old, new = self._formulas, parse(text if isinstance(text, str) else "; ".join(text))
+            changed = [name for name in old.terms if new.get(name) != old.terms[name]]
+            # A formula's covariates and coefficients go with it.
+            covariates = [each for each in old.covariates if each.parameter not in changed]
+            kept["covariates"] = tuple(covariates) or None
+            for name in changed:
+                for coefficient in old.coefficients().get(name, ()):
+                    kept.pop(coefficient.name, None)
+        return type(self)(**kept | settings)
+
+    def for_data(self, data: RecallData) -> Self:
+        formulas, covariates = self._formulas, list(self.formula_covariates)
+        known = {each.parameter for each in covariates}
+        for name in formulas.terms:
+            if name not in known:
+                covariates += formulas.covariates_in(data, name, centred=False)
+        if tuple(covariates) == self.formula_covariates:
+            return self
+        return self.replace(covariates=covariates)
+
+    def for_fitting(self, data: RecallData) -> Self:
+        formulas, covariates = self._formulas, []
+        for name in formulas.terms:
+            covariates += formulas.covariates_in(data, name, centred=True)
+        centred = self.replace(covariates=covariates) if covariates else self
+        return centred.for_data(data)
+
     def confounded_coefficients(self, data: RecallData, groups: np.ndarray) -> dict[int, str]:
         free = {parameter.name for parameter in self.parameters if parameter.free}
-        confounded: dict[int, str] = {}
-        for parameter, effects in self._coefficients().items():
-            names = [each.name for each in effects if each.name in free]
-            matrix = self._design(data, parameter)[..., [each.name in free for each in effects]]
-            used = inputs.events_in_use(data, parameter, matrix, self.allow_repeated_recalls)
-            for group in range(groups.max() + 1):
-                lists = groups == group
-                column = confounded_column(matrix[lists][used[lists]])
-                if column is not None:
-                    confounded.setdefault(group, names[column])
-        return confounded
-
-    def features(self, data: RecallData) -> Features | None:
-        return self.study_features(data) | self.recall_features(data) or None
-
-    def study_features(self, data: RecallData) -> Features:
-        """What the study phase depends on."""
-        features = self._designs(data, of_recall=False)
-        if self.distraction:
-            features["distraction"] = inputs.amounts(data, self.distraction)
-        if self.delay:
-            if isinstance(self.delay, str):
-                data.list_column(self.delay)
-            features["delay"] = inputs.amounts(data, self.delay)[:, 0]
-        if self.source:
-            features["source"] = inputs.sources(data, self.source)
-        return features
-
-    def recall_features(self, data: RecallData) -> Features:
-        """What only recall depends on, so that lists may differ in it and share a study phase."""
-        return self._designs(data, of_recall=True)
+        return self._formulas.confounded(data, groups, free)
 
     def given_at_recall(self, data: RecallData, outputs: int) -> dict[str, np.ndarray]:
-        keep_repeats = self.allow_repeated_recalls
+        columns = [name for name in self.RECALL_COLUMNS if data.level(name) != "list"]
+        for each in self.formula_covariates:
+            if inputs.covariate_level(data, each.parameter, each.column) == "recall":
+                columns.append(each.column)
         return {
-            each.column: inputs.values_by_output(data, each.column, outputs, keep_repeats)
-            for each in self.formula_covariates
-            if each.column != inputs.POSITION
-            and inputs.covariate_level(data, each.parameter, each.column) == "recall"
+            column: inputs.values_by_output(data, column, outputs, self.allow_repeated_recalls)
+            for column in columns
+            if column != inputs.POSITION
         }
 
-    @property
-    def _terms(self) -> dict[str, tuple[Term, ...]]:
-        return parse(self.formulas or "")
 
-    def _coefficients(self) -> dict[str, list[Parameter]]:
-        own = {each.name: each for each in self.own_parameters()}
-        if unknown := [name for name in self._terms if name not in own]:
-            raise ModelError(
-                f"{self.name} has no parameter {unknown[0]!r}. {suggest(unknown[0], own)}"
-            )
-        return {
-            name: coefficients(own[name], terms, covariates)
-            for name, terms in self._terms.items()
-            if (covariates := self._covariates_of(name))
-        }
-
-    def _covariates_of(self, parameter: str) -> dict[str, Covariate]:
-        return {each.name: each for each in self.formula_covariates if each.parameter == parameter}
-
-    def _design(self, data: RecallData, parameter: str) -> np.ndarray:
-        """(lists, 1 or events, coefficients) the design matrix of a parameter's formula."""
-        coded = {
-            name: inputs.covariate_columns(data, covariate, self.allow_repeated_recalls)
-            for name, covariate in self._covariates_of(parameter).items()
-        }
-        return design(self._terms[parameter], coded)
-
-    def _designs(self, data: RecallData, of_recall: bool) -> Features:
-        names = [name for name in self._coefficients() if (name in OF_RECALL) == of_recall]
-        return {name: self._design(data, name) for name in names}
-
-    def _disruptions(self, params: Params, features: Features, length: int) -> Array | None:
-        """The log of the context that is retained before each item, and before recall."""
-        if not (self.distraction or self.delay or self.source):
-            return None
-        logs = jnp.zeros(length + 1, params["own_input"].dtype)
-
-        def lost(amount: Array, rate: str) -> Array:
-            return amount.astype(logs.dtype) * log_retention(params[rate])
-
-        if self.distraction:
-            logs = logs.at[:-1].add(lost(features["distraction"], "distractor_drift_rate"))
-        if self.delay:
-            logs = logs.at[-1:].add(lost(features["delay"], "delay_drift_rate"))
-        if self.source:
-            shifts = jnp.diff(features["source"], axis=0, prepend=features["source"][:1]).any(
-                axis=1
-            )
-            logs = logs.at[:-1].add(lost(shifts, "shift_drift_rate"))
-        return logs
+def layer_units(features: dict[str, Any], name: str, length: int) -> Array:
+    """The feature that says which unit of a layer of context each study event presents."""
+    units = features.get(name)
+    if units is None or units.ndim < 2 or units.shape[-2] != length:
+        raise ModelError(
+            f"The layer {name!r} needs a feature of that name, in the shape (lists, study events, "
+            "units), which is 1 on the unit that each event presents."
+        )
+    return units

@@ -170,33 +170,44 @@ def _weight(name: str, symbol: str, meaning: str, plausible: tuple[float, float]
     )
 
 
-# By the option that brings them in.
-OPTIONAL = {
-    "distraction": (
-        _rate(
-            "distractor_drift_rate",
-            "β_dist",
-            "How far a unit of distraction before an item moves context",
-        ),
+ENCODING_STRENGTH = Parameter(
+    "encoding_strength",
+    (0, 100),
+    symbol="η",
+    meaning="Factor on an event's learning from context to item",
+    plausible=(0.2, 5),
+    scale="log",
+    default=1,
+    listed=False,
+)
+DISTRACTOR_DRIFT_RATE = _rate(
+    "distractor_drift_rate", "β_dist", "How far a unit of distraction before an item moves context"
+)
+DELAY_DRIFT_RATE = _rate(
+    "delay_drift_rate", "β_delay", "How far a unit of distraction before recall moves context"
+)
+SOURCE_DRIFT_RATE = _rate("source_drift_rate", "β_source", "How far an item moves source context")
+SOURCE_SUPPORT = _weight(
+    "source_support", "L_sw", "Learning from source context, relative to temporal", (0.005, 2)
+)
+SHIFT_DRIFT_RATE = _rate(
+    "shift_drift_rate", "d", "How far a change of source moves temporal context"
+)
+EMOTION_SCALE = replace(
+    _weight("emotion_scale", "φ_emot", "Extra learning of emotional items", (0.05, 5)),
+    bounds=(0, 10),
+    resolution=0.1,
+)
+MFC_SENSITIVITY = replace(
+    _weight(
+        "mfc_sensitivity",
+        "κ",
+        "How far an item's strongest presentation dominates the context that it retrieves",
+        (0.1, 10),
     ),
-    "delay": (
-        _rate(
-            "delay_drift_rate",
-            "β_delay",
-            "How far a unit of distraction before recall moves context",
-        ),
-    ),
-    "source": (
-        _rate("source_drift_rate", "β_source", "How far an item moves source context"),
-        _weight(
-            "source_support",
-            "L_sw",
-            "Learning from source context, relative to temporal",
-            (0.005, 2),
-        ),
-        _rate("shift_drift_rate", "d", "How far a change of source moves temporal context"),
-    ),
-}
+    resolution=0.1,
+    default=1,
+)
 SEMANTIC_SUPPORT = _weight("semantic_support", "s", "Support from similar words", (0.02, 20))
 
 # cymr's name for each parameter, and ours.
@@ -218,32 +229,36 @@ CYMR_NAMES = {
 }
 
 
-def _in_cymr(parameter: Parameter) -> Parameter:
+def in_cymr(parameter: Parameter) -> Parameter:
+    """The parameter under cymr's name for it, if cymr has it."""
     theirs = {ours: theirs for theirs, ours in CYMR_NAMES.items()}
-    return replace(parameter, name=theirs[parameter.name], symbol="")
+    return replace(parameter, name=theirs.get(parameter.name, parameter.name), symbol="")
 
 
 CYMR = (
-    *map(_in_cymr, MEMORY_AND_CHOICE[:3]),
+    *map(in_cymr, MEMORY_AND_CHOICE[:3]),
     _weight("Afc", "", "Prior input from an item to every item's unit", (0.001, 0.1)),
     replace(_weight("Dfc", "", "More of that to its own unit", (0.2, 2)), bounds=(1e-4, 100)),
     _weight("Lfc", "", "Learning from item to context", (0.02, 2)),
     _weight("Acf", "", "Prior support from an item's unit for every item", (0.001, 0.1)),
     _weight("Dcf", "", "More of that for the item itself", (0.02, 2)),
     _weight("Lcf", "", "Learning from context to item", (0.2, 2)),
-    *map(_in_cymr, MEMORY_AND_CHOICE[6:8]),
+    *map(in_cymr, MEMORY_AND_CHOICE[6:8]),
     replace(_weight("T", "", "Temperature of the choice", (0.2, 5)), bounds=(0.005, 100)),
-    *map(_in_cymr, POSITIONAL_STOP),
+    *map(in_cymr, POSITIONAL_STOP),
 )
-CYMR_OPTIONAL = {part: _in_cymr(OPTIONAL[part][0]) for part in ("distraction", "delay")}
 
-# Which parameters may change from event to event. The others have one value a list.
+# A formula lets these change from one study event, or from one recall, to the next.
 OF_STUDY_EVENTS = {
     *("encoding_drift_rate", "learning_rate", "shared_support", "item_support", "primacy_scale"),
-    *("primacy_decay", "distractor_drift_rate", "source_support", "shift_drift_rate"),
+    *("primacy_decay", "encoding_strength", "distractor_drift_rate", "source_support"),
+    *("shift_drift_rate", "emotion_scale"),
     *("B_enc", "B_distract", "Afc", "Dfc", "Lfc", "Acf", "Dcf", "Lcf", "P1", "P2"),
 }
 OF_RECALL = {
-    *("recall_drift_rate", "choice_sensitivity", "semantic_support", "B_rec", "T", "X1", "X2"),
+    *("recall_drift_rate", "choice_sensitivity", "semantic_support", "mfc_sensitivity"),
+    *("B_rec", "T", "X1", "X2"),
     *(parameter.name for rule in STOP_RULES.values() for parameter in rule),
 }
+# These have one value a list.
+OF_LISTS = {"start_drift_rate", "delay_drift_rate", "source_drift_rate", "B_start", "B_retention"}

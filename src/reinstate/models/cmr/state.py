@@ -1,7 +1,7 @@
 """The recall phase."""
 
 import dataclasses
-from typing import Literal, NamedTuple, Self
+from typing import Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -9,108 +9,119 @@ from jax import Array
 
 from reinstate.models.cmr.associations import Memory
 from reinstate.models.cmr.choice import CHOICE_RULES
-from reinstate.models.cmr.context import drift
-from reinstate.models.cmr.stopping import capped, positional_stop, support_ratio_stop
-from reinstate.models.protocol import Params, State, outcomes
-
-Choice = Literal["power", "softmax"]
-Stopping = Literal["positional", "support-ratio"]
-Cue = Literal["item", "context"]
-
-
-class Parts(NamedTuple):
-    """The options of `CMR` that matter during recall.
-
-    Attributes:
-        floor: the least support, and the least probability of stopping by position.
-    """
-
-    choice: Choice
-    stopping: Stopping
-    allow_repeated_recalls: bool
-    semantic_cue: Cue | None = None
-    floor: float = 0.0
-
-    def least_stop_probability(self, params: Params, recalled: Array, studied: Array) -> Array:
-        """The part of P(stop) that is known after so many recalls, whichever items those were."""
-        left = studied - (0 if self.allow_repeated_recalls else recalled)
-        if self.stopping == "support-ratio":
-            return capped(params["stop_probability_floor"], left)
-        scale, growth = params["stop_probability_scale"], params["stop_probability_growth"]
-        stop = positional_stop(scale, growth, recalled.astype(scale.dtype), left)
-        return jnp.maximum(stop, self.floor) if self.floor else stop
+from reinstate.models.cmr.context import direction, drift
+from reinstate.models.cmr.numbers import LayerNumbers, Numbers, Rules, after_recalls
+from reinstate.models.cmr.stopping import capped, least_stop_probability, support_ratio_stop
+from reinstate.models.protocol import State, outcomes
 
 
 class CMRState(State):
-    """CMR during recall. `associations.Memory` describes `context`, `retrieved` and `targets`.
+    """CMR during recall.
+
+    What competes is a memory trace for each item, at the position where it was first presented.
+    If presentations are pooled, there is one for each presentation.
 
     Attributes:
-        params: each has one value, or one for each number of recalls so far.
-        source: the second layer of context, if there is one.
+        context, retrieved, lengths, targets: temporal context's, as in `associations.Memory`.
+        layers: the further layers of context, by name.
         similarity: (L, L) of the words, if meaning plays a part.
+        items: (L,) the item that each trace is of.
+        studied, available: (L,) which traces exist, and which of them can still be recalled.
+        recalls: how many items have been recalled.
         last: the item just recalled, or 0.
     """
 
-    params: Params
+    numbers: Numbers
     context: Array
     retrieved: Array
+    lengths: Array
     targets: Array
-    source: Memory | None
+    layers: dict[str, Memory]
     similarity: Array | None
+    items: Array
     studied: Array
     available: Array
-    recalled: Array
+    recalls: Array
     last: Array
-    parts: Parts = eqx.field(static=True)
+    rules: Rules = eqx.field(static=True)
 
     def supports(self) -> Array:
-        """(L,) a = c·Mcf, plus the source layer's, plus s times similarity to the cue."""
+        """(L,) a = (Σ c·Mcf over the layers + s·similarity + added support) × support factor."""
         supports = self.targets @ self.context
-        if self.source is not None:
-            supports += self.source.targets @ self.source.context
+        for layer in self.layers.values():
+            supports += layer.targets @ layer.context
         if self.similarity is not None:
-            if self.parts.semantic_cue == "context":
-                meaning = self.context[1 : len(supports) + 1] @ self.similarity
+            if self.rules.semantic_cue == "context":
+                similarity = self.context[1 : len(supports) + 1] @ self.similarity
             else:
-                meaning = self.similarity[self.last - 1] * (self.last > 0)
-            supports += self._after(self.recalled)["semantic_support"] * meaning
-        return jnp.maximum(supports, self.parts.floor) if self.parts.floor else supports
+                similarity = self.similarity[self.last - 1] * (self.last > 0)
+            supports += self._now("semantic_support") * similarity
+        added, factor = self.numbers.added_support, self.numbers.support_factor
+        if added is not None:
+            supports += added[jnp.minimum(self.last, len(added) - 1)]
+        if factor is not None:
+            supports *= factor[jnp.minimum(self.last, len(factor) - 1)]
+        if added is None and not self.rules.floor:
+            return supports
+        return jnp.where(supports < self.rules.least_support, self.rules.least_support, supports)
 
     def outcome_probabilities(self) -> Array:
-        params, supports, available = self._after(self.recalled), self.supports(), self.available
-        weights = CHOICE_RULES[self.parts.choice](supports, available, params["choice_sensitivity"])
-        if self.parts.stopping == "positional":
-            stop = self.parts.least_stop_probability(params, self.recalled, self.studied.sum())
-            return outcomes(stop, weights)
-        floor, sensitivity = params["stop_probability_floor"], params["stop_sensitivity"]
-        recalled = self.studied & ~available
-        return outcomes(
-            support_ratio_stop(floor, sensitivity, supports, recalled, available), weights
-        )
+        supports = self.supports()
+        stop = least_stop_probability(self.rules, self.numbers.recall, self.recalls)
+        if self.rules.stopping == "support-ratio":
+            recalled = self.studied & ~self.available
+            sensitivity = self._now("stop_sensitivity")
+            stop = support_ratio_stop(stop, sensitivity, supports, recalled, self.available)
+        stop = jnp.where(self.numbers.valid, capped(stop, self.available.sum()), jnp.nan)
+        weights = self._weights(supports)
+        if self.rules.pool_presentations:
+            weights = jnp.zeros_like(weights).at[self.items - 1].add(weights)
+        return outcomes(stop, weights)
 
     def retrieve(self, item: Array | int) -> Self:
         """c ← drift(c, Mfc[item], β_rec). Item 0 is the stop, after which nothing is available."""
-        others = jnp.arange(1, len(self.available) + 1) != item
-        params, source = self._after(self.recalled + 1), self.source
+        is_item, traces = item > 0, self.items == item
+        shares = self._shares(traces) if self.rules.pool_presentations else None
 
-        def drifted(layer: "Memory | CMRState", rate: str) -> Array:
-            return drift(layer.context, layer.retrieved[item - 1], params[rate] * (item > 0))
+        def drifted(memory: "Memory | CMRState", numbers: LayerNumbers) -> Array:
+            if shares is None:
+                unit_input = memory.retrieved[item - 1]
+            else:
+                unit_input = direction((shares * memory.lengths) @ memory.retrieved)
+            rate = after_recalls(numbers.recall_drift_rate, self.recalls + 1)
+            return drift(memory.context, unit_input, rate * is_item)
 
+        layers = {
+            name: memory._replace(context=drifted(memory, self.numbers.layers[name]))
+            for name, memory in self.layers.items()
+        }
+        stays = ~traces | self.rules.allow_repeated_recalls
         return dataclasses.replace(
             self,
-            context=drifted(self, "recall_drift_rate"),
-            source=source and source._replace(context=drifted(source, "source_drift_rate")),
-            available=self.available & (others | self.parts.allow_repeated_recalls) & (item > 0),
-            recalled=self.recalled + (item > 0),
+            context=drifted(self, self.numbers.temporal),
+            layers=layers,
+            available=self.available & stays & is_item,
+            recalls=self.recalls + is_item,
             last=jnp.asarray(item, self.last.dtype),
         )
 
     def observables(self) -> dict[str, Array]:
-        source = {} if self.source is None else {"source_context": self.source.context}
-        return {"context": self.context, "supports": self.supports(), **source}
+        contexts = {f"{name}_context": layer.context for name, layer in self.layers.items()}
+        return {"context": self.context, "supports": self.supports(), **contexts}
 
-    def _after(self, recalls: Array) -> Params:
-        return {
-            name: value[jnp.minimum(recalls, len(value) - 1)] if value.ndim else value
-            for name, value in self.params.items()
-        }
+    def _weights(self, supports: Array) -> Array:
+        """(L,) each available trace's weight w in the choice."""
+        rule = CHOICE_RULES[self.rules.choice]
+        return rule(supports, self.available, self._now("choice_sensitivity"))
+
+    def _shares(self, traces: Array) -> Array:
+        """(L,) (w / largest w)^κ for the traces of one item, and 0 for the others."""
+        weights = self._weights(self.supports())
+        # Past the end of recall the item may be gone. The result is unused, but must be finite.
+        logs = jnp.log(jnp.where(traces & (weights > 0), weights, 1))
+        below_top = jnp.where(traces, logs - jnp.where(traces, logs, logs.min()).max(), 0)
+        return jnp.exp(self._now("mfc_sensitivity") * below_top) * (traces | ~traces.any())
+
+    def _now(self, name: str) -> Array:
+        """A parameter of choice or stopping, after the recalls so far."""
+        return after_recalls(self.numbers.recall[name], self.recalls)

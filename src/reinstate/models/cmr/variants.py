@@ -7,18 +7,19 @@ import numpy as np
 from reinstate.data import RecallData, WordVectors
 from reinstate.data.similarity import meaningful_vectors, similarities
 from reinstate.errors import ModelError
-from reinstate.models.cmr.model import CMR, Features
+from reinstate.models.cmr.model import CMR, SIMILARITY
+from reinstate.models.cmr.numbers import Choice, Cue, Rules, Stopping, Values
 from reinstate.models.cmr.parameters import (
     CYMR,
     CYMR_NAMES,
-    CYMR_OPTIONAL,
+    MFC_SENSITIVITY,
     NOT_IN_PAPER,
     SEMANTIC_SUPPORT,
     as_in_paper,
+    in_cymr,
 )
-from reinstate.models.cmr.state import Choice, Cue, Parts, Stopping
+from reinstate.models.cmr.parts import Emotion, Features, Part
 from reinstate.models.parameters import Parameter
-from reinstate.models.protocol import Params
 
 
 class PaperCMR(CMR):
@@ -66,18 +67,56 @@ class SemanticCMR(CMR):
         return (*super().own_parameters(), SEMANTIC_SUPPORT)
 
     @property
-    def parts(self) -> Parts:
-        return super().parts._replace(semantic_cue=self.semantic_cue)
+    def rules(self) -> Rules:
+        return super().rules._replace(semantic_cue=self.semantic_cue)
 
-    def inputs(self, data: RecallData) -> Any:
-        others = self.study_features(data), super().recall_features(data)
-        return *others, self.vectors.lookup(data.vocabulary)
-
-    def recall_features(self, data: RecallData) -> Features:
+    def features(self, data: RecallData) -> Features:
         items = data.first_presentations
         pairs = items[:, :, None] & items[:, None, :] & ~np.eye(items.shape[1], dtype=bool)
         similarity = np.where(pairs, similarities(data, self.vectors).clip(0), 0)
-        return super().recall_features(data) | {"similarity": similarity.astype(np.float32)}
+        return super().features(data) | {SIMILARITY: similarity.astype(np.float32)}
+
+    def inputs(self, data: RecallData) -> Any:
+        # The vectors are far smaller than every list's similarities.
+        return super().features(data), self.vectors.lookup(data.vocabulary)
+
+
+class EmotionalCMR(CMR):
+    """eCMR (Talmi, Lohnas & Daw 2019): emotional words share a context, and learn it more strongly.
+
+    Attributes:
+        emotion: the column that says whether each word is positive, negative or neutral.
+    """
+
+    NAME: ClassVar[str] = "cmr-emotional"
+
+    emotion: str = "valence"
+
+    def __init__(self, **settings: Any) -> None:
+        if settings.get("source"):
+            raise ModelError(f"{self.name} has emotion as its source. Give the column as emotion=.")
+        super().__init__(**settings)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*super().parts, Emotion(self.emotion)]
+
+
+class PositionalCMR(CMR):
+    """CMR in which each presentation of a word has its own unit of context and its own trace.
+
+    An item weighs the sum of its presentations' weights w. Recalling it retrieves Σ w^κ·Mfc[p]
+    over its presentations p. On lists without repeated words this is `CMR`.
+    """
+
+    NAME: ClassVar[str] = "cmr-positional"
+
+    def own_parameters(self) -> tuple[Parameter, ...]:
+        return (*super().own_parameters(), MFC_SENSITIVITY)
+
+    @property
+    def rules(self) -> Rules:
+        return super().rules._replace(pool_presentations=True)
 
 
 class CymrCMR(CMR):
@@ -95,14 +134,15 @@ class CymrCMR(CMR):
             raise ModelError(f"{self.name} has no other choice, stopping or source. Use cmr.")
 
     def own_parameters(self) -> tuple[Parameter, ...]:
-        return (*CYMR, *(each for part, each in CYMR_OPTIONAL.items() if getattr(self, part)))
+        of_parts = [in_cymr(parameter) for part in self.parts for parameter in part.PARAMETERS]
+        return (*CYMR, *of_parts)
 
-    def mechanics(self, params: Params) -> Params:
-        return {ours: params[theirs] for theirs, ours in CYMR_NAMES.items() if theirs in params} | {
-            "item_support": params["Acf"] + params["Dcf"],
-            "choice_sensitivity": 2 / params["T"],
-        }
+    def mechanics(self, params: Values) -> Values:
+        values = {CYMR_NAMES.get(name, name): value for name, value in params.items()}
+        values["item_support"] = params["Acf"] + values.pop("Dcf")
+        values["choice_sensitivity"] = 2 / values.pop("T")
+        return values
 
     @property
-    def parts(self) -> Parts:
-        return super().parts._replace(floor=self.FLOOR)
+    def rules(self) -> Rules:
+        return super().rules._replace(floor=self.FLOOR)

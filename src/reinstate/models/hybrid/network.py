@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from reinstate.models.cmr.associations import Study
+from reinstate.models.cmr.associations import study_temporal
+from reinstate.models.cmr.numbers import Rules, temporal_numbers
 from reinstate.models.hybrid.search import GATES, PAIR_FEATURES, Search, Studied
 from reinstate.models.networks import VECTOR_LENGTH, Roster
 from reinstate.models.protocol import StudyList
@@ -121,7 +122,9 @@ class HybridNetwork(eqx.Module):
         traces = jnp.hstack([codes, keys])
         if study_list.has_repeats:
             traces = (serial[:, None] + 1 == items).astype(traces.dtype) @ traces
-        memory = Study(self.cmr_parameters(person), study_list, True, True).temporal(None)
+        # The decoder sets the drift at each recall.
+        params = self.cmr_parameters(person) | {"recall_drift_rate": None}
+        memory = study_temporal(temporal_numbers(params, len(items)), study_list, Rules())
         studied = Studied(
             person,
             memory.retrieved,
