@@ -29,13 +29,17 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True)
 class Slice:
-    """The NLL as a function of some coordinates, with each group's others held at `base`."""
+    """The NLL as a function of some coordinates, with each group's others held at `base`.
+
+    `Engine` describes `precise` and `stops_only`.
+    """
 
     engine: Engine
     space: Space
     base: np.ndarray
     columns: np.ndarray
     precise: bool
+    stops_only: bool = False
 
     def complete(self, points: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """All the coordinates of the given points."""
@@ -47,6 +51,8 @@ class Slice:
         self, points: np.ndarray, groups: np.ndarray, grad: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
         values, slopes = self.space.values(self.complete(points, groups))
-        nll, gradient = self.engine(values, groups, grad=grad, precise=self.precise)
+        nll, gradient = self.engine(
+            values, groups, grad=grad, precise=self.precise, stops_only=self.stops_only
+        )
         with np.errstate(invalid="ignore"):
             return nll, (gradient * slopes)[:, self.columns]

@@ -6,6 +6,9 @@ from reinstate.likelihood.kernel.lanes import maximum, sqrt
 from reinstate.likelihood.kernel.layout import OVERLAP, RHO, ROOT, inlined
 from reinstate.models.cmr.context import ROOT_FLOOR
 
+# A root below this is at its floor, whatever the rounding.
+AT_ROOT_FLOOR = 1.01 * ROOT_FLOOR**0.5
+
 
 @inlined
 def retain(beta: Any, overlap: Any, kept: Any) -> Any:

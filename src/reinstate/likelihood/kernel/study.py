@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reinstate.likelihood.kernel.drift import retain, unretain
+from reinstate.likelihood.kernel.drift import AT_ROOT_FLOOR, retain, unretain
 from reinstate.likelihood.kernel.inputs import (
     Row,
     Studied,
@@ -17,7 +17,7 @@ from reinstate.likelihood.kernel.inputs import (
     unproject,
     unrow_products,
 )
-from reinstate.likelihood.kernel.lanes import filled, sqrt
+from reinstate.likelihood.kernel.lanes import filled, if_below, sqrt
 from reinstate.likelihood.kernel.layout import (
     CONTEXT,
     DELAY_RETENTION,
@@ -35,6 +35,7 @@ from reinstate.likelihood.kernel.layout import (
     PLACE_OF_1,
     RETENTION,
     RHO,
+    ROOT,
     SCALE,
     SHARED,
     SHARED_INPUT,
@@ -302,6 +303,11 @@ def _unstep(
         d_by_context[step, m] += keep * gradient
     d_beta, d_overlap = unretain(beta, kept, d_keep * before * after)
     d_before = d_keep * after * kept[RHO]
+    # Context keeps unit length. But at β = 1 the floor under ρ's root takes away the slope of ρ²,
+    # which leaves its squared length with the slope of β², as in the general path.
+    d_length = d_by_context[new, new]
+    d_beta += if_below(kept[ROOT], AT_ROOT_FLOOR, 2 * after * after * d_length, 0)
+    d_by_context[step, step] += keep * keep * d_length
 
     # `d_taken` is the gradient of the weight on the input, once that has unit length.
     if plans.is_new[which, number, step]:

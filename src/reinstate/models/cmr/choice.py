@@ -50,7 +50,7 @@ def softmax_weights(supports: Array, available: Array, sensitivity: Array) -> Ar
         available: which items can be recalled.
         sensitivity: k.
     """
-    top = jnp.where(available, supports, supports.min()).max()
+    top = jnp.where(available, supports, -jnp.inf).max()
     powers = jnp.exp(sensitivity * jnp.where(available, supports - top, 0))
     return jnp.where(available, powers + SOFTMAX_EPSILON, 0)
 

@@ -216,7 +216,8 @@ def _by_last_recall(value: Array | None, length: int, neutral: Array) -> Array |
 
 
 def _valid(numbers: Numbers) -> Array:
-    rates, strengths = [], [*numbers.recall.values(), numbers.support_factor]
+    rates: list[Array | None] = []
+    strengths = [*numbers.recall.values(), numbers.support_factor]
     for layer in (numbers.temporal, *numbers.layers.values()):
         rates += [layer.drift_rate, layer.start_drift_rate, layer.recall_drift_rate]
         rates += [layer.retention, layer.delay_retention]

@@ -119,7 +119,7 @@ class CMRState(State):
         weights = self._weights(self.supports())
         # Past the end of recall the item may be gone. The result is unused, but must be finite.
         logs = jnp.log(jnp.where(traces & (weights > 0), weights, 1))
-        below_top = jnp.where(traces, logs - jnp.where(traces, logs, logs.min()).max(), 0)
+        below_top = jnp.where(traces, logs - jnp.where(traces, logs, -jnp.inf).max(), 0)
         return jnp.exp(self._now("mfc_sensitivity") * below_top) * (traces | ~traces.any())
 
     def _now(self, name: str) -> Array:
