@@ -24,10 +24,11 @@ def scaled(x):
 
 @pytest.mark.parametrize("edited", ["likelihood/kernel/new/helper.py", "models/cmr/choice.py"])
 def test_an_edit_to_any_source_of_the_kernel_compiles_it_again(edited, tmp_path, monkeypatch):
-    copies = [tmp_path / folder.relative_to(caching.PACKAGE) for folder in caching.SOURCE_FOLDERS]
-    for folder, copy in zip(caching.SOURCE_FOLDERS, copies, strict=True):
-        shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    monkeypatch.setattr(caching, "SOURCE_FOLDERS", copies)
+    for path in caching.source_files():
+        copy = tmp_path / path.relative_to(caching.PACKAGE)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    monkeypatch.setattr(caching, "PACKAGE", tmp_path)
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "tiny_kernel.py").write_text(TINY_KERNEL)
@@ -43,11 +44,11 @@ def test_an_edit_to_any_source_of_the_kernel_compiles_it_again(edited, tmp_path,
     assert [result_and_cache_hits(factor) for factor in (2, 2, 3)] == [(20, 0), (20, 1), (30, 0)]
 
 
-def test_the_kernel_imports_only_from_the_folders_that_its_cache_watches():
-    watched = tuple(
-        ".".join(folder.relative_to(caching.PACKAGE.parent).parts)
-        for folder in caching.SOURCE_FOLDERS
-    )
+def test_the_kernel_imports_only_from_the_files_that_its_cache_watches():
+    watched = [
+        ".".join(path.relative_to(caching.PACKAGE.parent).with_suffix("").parts)
+        for path in caching.source_files()
+    ]
     imported = [
         node.module
         for path in Path(caching.__file__).parent.rglob("*.py")
@@ -55,7 +56,7 @@ def test_the_kernel_imports_only_from_the_folders_that_its_cache_watches():
         if isinstance(node, ast.ImportFrom) and node.module.startswith("reinstate")
     ]
     assert imported
-    assert [module for module in imported if not module.startswith(watched)] == []
+    assert [module for module in imported if module not in watched] == []
 
 
 WITHOUT_CACHES = """

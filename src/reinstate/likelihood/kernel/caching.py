@@ -10,7 +10,12 @@ from numba import njit
 
 PACKAGE = Path(__file__).parents[2]
 # The kernel's own files, and those that it takes constants from.
-SOURCE_FOLDERS = (PACKAGE / "likelihood" / "kernel", PACKAGE / "models" / "cmr")
+SOURCES = (
+    "likelihood/kernel/**/*.py",
+    "models/cmr/choice.py",
+    "models/cmr/context.py",
+    "models/cmr/stopping.py",
+)
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
@@ -29,9 +34,13 @@ def entry_point(function: Callable[..., Any]) -> Any:
 
 
 def _source_digest() -> str:
-    """A short hash of every file that the kernel is compiled from."""
+    """A short hash of the source files."""
     digest = hashlib.sha256()
-    for folder in SOURCE_FOLDERS:
-        for path in sorted(folder.rglob("*.py")):
-            digest.update(path.read_bytes())
+    for path in source_files():
+        digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
+
+
+def source_files() -> list[Path]:
+    """Every file that the kernel is compiled from."""
+    return sorted(path for pattern in SOURCES for path in PACKAGE.glob(pattern))

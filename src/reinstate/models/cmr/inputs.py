@@ -20,10 +20,13 @@ NEUTRAL = ("neutral", "neu", "0", "false")
 
 
 def study_column(data: RecallData, name: str) -> np.ndarray:
-    """(lists,) or (lists, length) numbers. `COLUMN=VALUE` is 1 where the column has that value.
+    """One of a variant's `COLUMNS`, as (lists,) or (lists, length) numbers.
 
-    `presentation` counts how often a list has presented each event's word so far.
+    `COLUMN=VALUE` is 1 where the column has that value, and 0 elsewhere. `presentation` counts how
+    often a list has presented each event's word so far. `C(COLUMN)` is as `sources` gives it.
     """
+    if name.startswith("C(") and name.endswith(")"):
+        return 1.0 * sources(data, name[2:-1].strip())
     column, is_test, value = (part.strip() for part in name.partition("="))
     if is_test:
         cells = _study_cells(data, column)

@@ -11,6 +11,7 @@ from reinstate.data import RecallData
 from reinstate.errors import ModelError
 from reinstate.models.cmr import inputs
 from reinstate.models.cmr.associations import study_layer, study_temporal
+from reinstate.models.cmr.changes import changes_by
 from reinstate.models.cmr.formulas import Formulas
 from reinstate.models.cmr.numbers import (
     Choice,
@@ -19,7 +20,6 @@ from reinstate.models.cmr.numbers import (
     Stopping,
     Values,
     assemble,
-    checked_changes,
 )
 from reinstate.models.cmr.parameters import (
     ENCODING_STRENGTH,
@@ -167,9 +167,7 @@ class CMR(Model):
         length = len(study_list.items)
         values |= self._formulas.modify(values, events)
         values = self.mechanics(values)
-        changes = self.modify(dict(values), events)
-        owner, outputs = type(self).__name__, self.most_recalls(length)
-        values |= checked_changes(changes, values, length, outputs, owner)
+        values |= changes_by(self.modify, values, events, type(self).__name__)
         for part in self.parts:
             values |= part.modify(values, events)
         return assemble(values, length)
@@ -290,7 +288,7 @@ def layer_units(features: dict[str, Any], name: str, length: int) -> Array:
     units = features.get(name)
     if units is None or units.ndim < 2 or units.shape[-2] != length:
         raise ModelError(
-            f"The layer {name!r} needs a feature of that name, in the shape (lists, study events, "
-            "units), which is 1 on the unit that each event presents."
+            f"The layer {name!r} has no units. Name a layer for a column in COLUMNS that is "
+            f"written with C(), such as 'C({name})'."
         )
     return units

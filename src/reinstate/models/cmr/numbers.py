@@ -7,12 +7,10 @@ or has an entry for each study event, or has one for each number of recalls so f
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from reinstate.errors import ModelError, suggest
-from reinstate.models.cmr.parameters import OF_LISTS, OF_RECALL, OF_STUDY_EVENTS
+from reinstate.models.cmr.parameters import OF_RECALL
 
 Choice = Literal["power", "softmax"]
 Stopping = Literal["positional", "support-ratio"]
@@ -20,11 +18,6 @@ Cue = Literal["item", "context"]
 
 # Parameters and other numbers by name, as the parts hand them on.
 Values = dict[str, Any]
-
-# What a part may give besides parameters.
-OF_SUPPORT = ("added_support", "support_factor")
-MORE_OF_STUDY_EVENTS = ("retention", "own_input", "shared_input", "base_learning")
-MORE_OF_LISTS = ("delay_retention",)
 
 
 class Rules(NamedTuple):
@@ -56,8 +49,8 @@ class Rules(NamedTuple):
 class Layer(NamedTuple):
     """A further layer of context, as a part gives it. Items learn it as they do temporal context.
 
-    Its name is that of a feature, (study events, units), which is 1 on the unit that each event
-    presents and 0 elsewhere.
+    Its name is that of a feature, such as "C(task)" in a variant's `COLUMNS`. That is (study
+    events, units), and is 1 on the unit that each event presents and 0 elsewhere.
 
     Attributes:
         drift_rate: how far each studied item moves it.
@@ -101,6 +94,23 @@ class LayerNumbers(NamedTuple):
     recall_drift_rate: Array
 
 
+# The fields of `LayerNumbers` that are checked, with what a user calls them.
+RATES = {
+    "drift_rate": "encoding_drift_rate",
+    "start_drift_rate": "start_drift_rate",
+    "recall_drift_rate": "recall_drift_rate",
+    "retention": "retention",
+    "delay_retention": "delay_retention",
+}
+STRENGTHS = {
+    "mfc_learning": "learning_rate",
+    "mcf_learning": "encoding_strength × primacy",
+    "own_input": "1 − learning_rate",
+    "item_support": "item_support",
+    "shared_support": "shared_support",
+}
+
+
 class Numbers(NamedTuple):
     """All the numbers of one list.
 
@@ -142,7 +152,7 @@ def assemble(values: Values, length: int) -> Numbers:
     added = _by_last_recall(values.get("added_support"), length, neutral=zero)
     factor = _by_last_recall(values.get("support_factor"), length, neutral=zero + 1)
     numbers = Numbers(temporal, layers, recall, added, factor, jnp.array(True))
-    return numbers._replace(valid=_valid(numbers))
+    return numbers._replace(valid=jnp.stack(list(requirements(numbers).values())).all())
 
 
 def primacy(values: Mapping[str, Any], length: int) -> Array:
@@ -173,39 +183,6 @@ def after_recalls(value: Array, recalls: Array) -> Array:
     return value[jnp.minimum(recalls, len(value) - 1)] if value.ndim else value
 
 
-def checked_changes(changes: Any, values: Values, length: int, outputs: int, owner: str) -> Values:
-    """What a user's `modify` gave, once its names and shapes are known to be right."""
-    if not isinstance(changes, Mapping):
-        raise ModelError(f"{owner}.modify must return a dictionary of the values that it changes.")
-    known = [*values, *OF_SUPPORT, "retention", "delay_retention", "layers"]
-    checked = {}
-    for name, value in changes.items():
-        if name not in known:
-            raise ModelError(
-                f"{owner}.modify gives {name!r}, which CMR lacks. {suggest(name, known)}"
-            )
-        if name == "layers":
-            checked[name] = value
-            continue
-        checked[name] = jnp.asarray(value, values["learning_rate"].dtype)
-        if name in OF_SUPPORT:
-            shapes, wanted = [(length,), (length, length)], "for each item or each pair of items"
-        elif name in OF_STUDY_EVENTS or name in MORE_OF_STUDY_EVENTS:
-            shapes, wanted = [(length,)], "for each study event, as events['position'] has"
-        elif name in OF_RECALL:
-            shapes, wanted = [(outputs + 1,)], "for each count of recalls, as events['recalls'] has"
-        elif name in OF_LISTS or name in MORE_OF_LISTS:
-            shapes, wanted = [], "for the whole list"
-        else:
-            raise ModelError(f"{owner}.modify gives {name!r}, which no step of CMR uses.")
-        if checked[name].shape not in [(), *shapes]:
-            raise ModelError(
-                f"{owner}.modify gives {name} in the shape {checked[name].shape}. It takes one "
-                f"number {wanted}."
-            )
-    return checked
-
-
 def _by_last_recall(value: Array | None, length: int, neutral: Array) -> Array | None:
     """A value for all items, each item or each pair, as a table. No pair counts at first."""
     if value is None:
@@ -215,16 +192,23 @@ def _by_last_recall(value: Array | None, length: int, neutral: Array) -> Array |
     return jnp.broadcast_to(value, (1, length))
 
 
-def _valid(numbers: Numbers) -> Array:
-    rates: list[Array | None] = []
-    strengths = [*numbers.recall.values(), numbers.support_factor]
-    for layer in (numbers.temporal, *numbers.layers.values()):
-        rates += [layer.drift_rate, layer.start_drift_rate, layer.recall_drift_rate]
-        rates += [layer.retention, layer.delay_retention]
-        strengths += [layer.mfc_learning, layer.mcf_learning, layer.own_input]
-        strengths += [layer.item_support, layer.shared_support]
-    # Leaves are all but the Nones. NaN fails every comparison.
-    checks = [(rate >= 0) & (rate <= 1) for rate in jax.tree.leaves(rates)]
-    checks += [(each >= 0) & (each < jnp.inf) for each in jax.tree.leaves(strengths)]
-    checks += [jnp.isfinite(each) for each in jax.tree.leaves(numbers.added_support)]
-    return jnp.stack([check.all() for check in checks]).all()
+def requirements(numbers: Numbers) -> dict[str, Array]:
+    """Whether the numbers meet each requirement, by a sentence that states it. NaN meets none."""
+    rates, strengths = {}, numbers.recall | {"support_factor": numbers.support_factor}
+    for layer_name, layer in {"": numbers.temporal, **numbers.layers}.items():
+        where = f" of the layer {layer_name!r}" if layer_name else ""
+        for field, name in RATES.items():
+            rates[name + where] = getattr(layer, field)
+        for field, name in STRENGTHS.items():
+            strengths[name + where] = getattr(layer, field)
+    met = {}
+    for name, rate in rates.items():
+        if rate is not None:
+            met[f"{name} must be from 0 to 1"] = ((rate >= 0) & (rate <= 1)).all()
+    for name, strength in strengths.items():
+        if strength is not None:
+            is_usable = (strength >= 0) & (strength < jnp.inf)
+            met[f"{name} must be finite and not negative"] = is_usable.all()
+    if numbers.added_support is not None:
+        met["added_support must be finite"] = jnp.isfinite(numbers.added_support).all()
+    return met
