@@ -7,7 +7,7 @@ from reinstate.analysis.groups import By
 from reinstate.analysis.tally import Tally
 from reinstate.data import INTRUSION, RecallData
 from reinstate.data.cells import word_key
-from reinstate.data.dataset import UNIDENTIFIED
+from reinstate.data.columns import UNIDENTIFIED
 from reinstate.data.read import DataLike, read
 from reinstate.data.sessions import SessionOrder, session_order
 from reinstate.errors import DataError, require_at_least

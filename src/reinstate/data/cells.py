@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,10 @@ CONTAINERS = (list, tuple, set, dict, np.ndarray)
 def map_distinct(
     column: pd.Series, function: Callable[[Any], Any], dtype: Any = object
 ) -> pd.Series:
-    """Apply a function once to each distinct cell: a long table repeats few values many times."""
+    """The column with a function applied to each cell.
+
+    The function is called once for each distinct value, since a long table repeats few values.
+    """
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     mapped = np.fromiter(map(function, distinct.tolist()), dtype=object, count=len(distinct))
     values = pd.Series(mapped, dtype=object).astype(dtype)
@@ -36,7 +39,7 @@ def map_distinct(
 
 
 def text(cell: Any) -> str:
-    """A cell as it would be typed, without stray spaces. A missing one is empty."""
+    """A cell as text, without stray spaces. A missing cell gives "", and 3.0 gives "3"."""
     if pd.isna(cell):
         return ""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
@@ -45,17 +48,22 @@ def text(cell: Any) -> str:
 
 
 def word_key(cell: Any) -> str:
-    """What two spellings of one word share."""
+    """A word in one standard spelling, so that `Cat`, `CAT` and `cat` compare as equal."""
     return unicodedata.normalize("NFKC", text(cell)).casefold()
 
 
 def header_name(cell: Any) -> str:
-    """What spellings of one column name share: `Trial Type` is `trial_type`."""
+    """A column's name in one standard spelling: `Trial Type` gives `trial_type`."""
     return re.sub(r"[ -]", "_", word_key(cell))
 
 
+def count_known_names(cells: Iterable[Any], known: Collection[str]) -> int:
+    """How many of the known column names a row has. The header is the row with the most."""
+    return len({header_name(cell) for cell in cells}.intersection(known))
+
+
 def label_key(cell: Any) -> str:
-    """What spellings of one id share: 63, "63" and "63.0" are one subject, "063" another."""
+    """An id in one standard spelling: 63, "63" and "63.0" give "63", and "063" stays as it is."""
     key = word_key(cell)
     if SCIENTIFIC.fullmatch(key):
         key = text(float(key))
@@ -79,7 +87,7 @@ def labels(column: pd.Series) -> pd.Series:
 
 def number(cell: Any) -> float:
     """A cell as a number, or NaN if it is not one."""
-    if isinstance(cell, str) and DECIMAL_COMMA.fullmatch(cell.strip()):
+    if isinstance(cell, str) and "," in cell and DECIMAL_COMMA.fullmatch(cell.strip()):
         cell = cell.replace(",", ".")
     try:
         return float(cell)
@@ -112,6 +120,8 @@ def flatten(column: pd.Series) -> pd.Series:
 
 
 def _as_json(cell: Any) -> str:
+    """A cell that holds several values as JSON text. A set becomes a sorted list."""
+
     def convert(value: Any) -> Any:
         if isinstance(value, np.ndarray | np.generic):
             return value.tolist()
@@ -125,24 +135,40 @@ def numbers_or_text(column: pd.Series) -> pd.Series:
     distinct = {cell.strip() for cell in column.unique().tolist()}
     if all(map(PLAIN_INTEGER.fullmatch, distinct)):
         return map_distinct(column, lambda cell: int(cell.partition(".")[0]), "int64")
-    if all(PLAIN_NUMBER.fullmatch(x) or DECIMAL_COMMA.fullmatch(x) for x in distinct - NO_NUMBER):
+    filled = distinct - NO_NUMBER
+    if all(PLAIN_NUMBER.fullmatch(cell) or DECIMAL_COMMA.fullmatch(cell) for cell in filled):
         return numbers(column)
     return map_distinct(column, lambda cell: cell.strip() or None, "str")
 
 
 def tidy_table(table: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.DataFrame:
-    """Give the `known` columns their usual spelling, and leave out rows that hold nothing."""
-    names = [
-        header_name(name) if header_name(name) in known else text(name) or f"column_{place}"
-        for place, name in enumerate(table.columns, 1)
-    ]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise DataError(f"{source}: two columns are named {twice[0]!r}. Rename or remove one.")
+    """The table with the usual spelling of the `known` column names, and without blank rows."""
+    names = []
+    for column_number, name in enumerate(table.columns, 1):
+        if header_name(name) in known:
+            names.append(header_name(name))
+        else:
+            names.append(text(name) or f"column_{column_number}")
+    for name in names:
+        if names.count(name) > 1:
+            raise DataError(f"{source}: two columns are named {name!r}. Rename or remove one.")
+
     table = table.set_axis(names, axis=1)
-    for name, column in table.items():
-        if (flat := flatten(column)) is not column:
-            table[name] = flat
-    blank = np.arange(len(table))
+    for label, column in table.items():
+        flat = flatten(column)
+        if flat is not column:
+            table[label] = flat
+    return _without_blank_rows(table)
+
+
+def _without_blank_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have something in at least one cell."""
+    all_rows = np.arange(len(table))
+    blank_rows = all_rows
+    # Each column is searched only in the rows that are blank so far, which are soon none.
     for _, column in table.items():
-        blank = blank[map_distinct(column.iloc[blank], lambda cell: not text(cell), bool)]
-    return table.iloc[np.delete(np.arange(len(table)), blank)] if len(blank) else table
+        is_blank = map_distinct(column.iloc[blank_rows], lambda cell: not text(cell), bool)
+        blank_rows = blank_rows[is_blank]
+    if len(blank_rows) == 0:
+        return table
+    return table.iloc[np.delete(all_rows, blank_rows)]

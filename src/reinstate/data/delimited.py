@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import header_name, map_distinct
+from reinstate.data.cells import count_known_names, map_distinct
 from reinstate.data.files import PathLike, is_gzipped, read_text, write_file
 from reinstate.data.options import how
 from reinstate.errors import DataError
 
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50
-MATRIX = re.compile(r'([-\d.,;"\s]|NaN|nan|NA|e\+)+[NAnae]*')
+ONLY_NUMBERS = re.compile(r'([-\d.,;"\s]|NaN|nan|NA|e\+)+[NAnae]*')
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 # Spreadsheets run a cell that starts like this. A leading apostrophe keeps it text; text that
@@ -27,14 +27,14 @@ FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)'*[=+\-@\t\r]")
 
 
 def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
-    """Read a file's cells as text, indexed by the row numbers that a spreadsheet shows.
+    """A file's cells as text, indexed by the row numbers that a spreadsheet shows.
 
     The header is the line near the top that holds the most of the `expected` column names.
     """
     text = read_text(Path(path))
     if not text.strip():
         raise DataError(f"{path} is empty. Check that it was saved.")
-    if MATRIX.fullmatch(text[:1000]):
+    if ONLY_NUMBERS.fullmatch(text[:1000]):
         raise DataError(
             f"{path} has numbers and no header. If they are recalled positions, give the list "
             f"length with {how('length=N')}. If they are word ids, give the matrix of the study "
@@ -44,12 +44,15 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
     if above:
         # The parser would follow a quote in the title into the rows. Blank lines keep the numbers.
         text = "\n" * above + LINE_END.split(text, maxsplit=above)[-1]
+    # The parser miscounts bare carriage returns.
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         cells = pd.read_csv(
-            # This turns every line ending into a newline: the parser miscounts bare returns.
-            io.StringIO(text, newline=None),
+            # A StringIO would copy the text at four bytes a character.
+            io.BytesIO(text.encode()),
             sep=delimiter,
             header=None,
+            # The extra column catches the rows that have too many cells.
             names=range(width + 1),
             index_col=False,
             skiprows=above,
@@ -66,15 +69,17 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
     cells.index += above + 1
     if '"' in text:
         _refuse_swallowed_rows(path, cells, delimiter)
-    header, rows = cells.iloc[0], cells.iloc[1:]
-    if len(overlong := rows.index[map_distinct(rows[width], str.strip, bool)]):
+    header = cells.iloc[0]
+    rows = cells.iloc[1:]
+    overlong = rows.index[map_distinct(rows[width], str.strip, bool)]
+    if len(overlong):
         raise DataError(
             f"{path}, row {overlong[0]}: there are more cells than the header has names. "
             f"Put quotes around any cell that contains {delimiter!r}."
         )
     if "'" in text:
         rows = rows.apply(map_distinct, function=_unescape, dtype="category")
-    rows = rows.set_axis([*map(_unescape, header)], axis=1)
+    rows = rows.set_axis([_unescape(name) for name in header], axis=1)
     # A column with no name and no content is a delimiter at the end of each line.
     used = [bool(str(name).strip() or (cells != "").any()) for name, cells in rows.items()]
     return rows.iloc[:, np.flatnonzero(used)]
@@ -106,25 +111,25 @@ def write_text(text: str, path: PathLike, *, overwrite: bool) -> None:
 def _find_header(text: str, expected: Collection[str]) -> tuple[int, str, int]:
     """The number of lines above the header, its delimiter and its number of cells."""
     top = islice(io.StringIO(text[:100_000], newline=None), LINES_ABOVE_HEADER + 1)
-    candidates = [
-        (above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-        for above, line in enumerate(top)
-        for delimiter in DELIMITERS
-    ]
-    known = [len({*map(header_name, cells)}.intersection(expected)) for *_, cells in candidates]
-    above, delimiter, cells = candidates[np.argmax(known)]
+    candidates = []
+    for above, line in enumerate(top):
+        for delimiter in DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            candidates.append((above, delimiter, cells))
+    name_counts = [count_known_names(cells, expected) for _, _, cells in candidates]
+    above, delimiter, cells = candidates[np.argmax(name_counts)]
     return above, delimiter, max(len(cells), 1)
 
 
 def _refuse_swallowed_rows(path: PathLike, cells: pd.DataFrame, delimiter: str) -> None:
-    """Two stray quotes are valid CSV, and turn all the rows between them into one cell."""
+    """Refuse a cell that holds whole rows, as two stray quotes make of the rows between them."""
 
     def holds_a_row(cell: str) -> bool:
         return cell.count(delimiter) >= cells.shape[1] - 2 and len(cell.splitlines()) > 1
 
-    if len(
-        rows := cells.index[cells.apply(map_distinct, function=holds_a_row, dtype=bool).any(axis=1)]
-    ):
+    has_such_a_cell = cells.apply(map_distinct, function=holds_a_row, dtype=bool).any(axis=1)
+    rows = cells.index[has_such_a_cell]
+    if len(rows):
         raise DataError(
             f"{path}, row {rows[0]}: an unclosed quote runs on into the next rows. Close or "
             "remove it."
@@ -132,8 +137,10 @@ def _refuse_swallowed_rows(path: PathLike, cells: pd.DataFrame, delimiter: str) 
 
 
 def _escape(cell: object) -> object:
+    """The cell, with an apostrophe before it if a spreadsheet would run it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
 def _unescape(cell: str) -> str:
+    """The cell without the apostrophe that `_escape` adds."""
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell

@@ -5,16 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from reinstate.data.arrays import INTRUSION, pad
 from reinstate.data.cells import labels, map_distinct, numbers, text, word_key
-from reinstate.data.dataset import (
-    EVENT_COLUMNS,
-    INTRUSION,
-    LIST_KEYS,
-    RecallData,
-    counted,
-    describe_list,
-    pad,
-)
+from reinstate.data.columns import EVENT_COLUMNS, LIST_KEYS, describe_list
+from reinstate.data.dataset import RecallData
+from reinstate.data.description import counted
 from reinstate.data.list_columns import list_values
 from reinstate.data.options import Reading, code_key, how
 from reinstate.errors import DataError, abridge
@@ -39,7 +34,7 @@ class _FaultyListsError(DataError):
 
 @dataclass(frozen=True)
 class _Rows:
-    """A table whose index holds the row numbers that its owner sees."""
+    """A table whose index holds the row numbers that the user sees in the file."""
 
     table: pd.DataFrame
     source: str
@@ -53,7 +48,8 @@ class _Rows:
         skippable: bool = True,
     ) -> None:
         """Raise for the first bad row. `problem` may quote its cells, as in `{item!r}`."""
-        if not len(rows := np.flatnonzero(bad)):
+        rows = np.flatnonzero(bad)
+        if len(rows) == 0:
             return
         first = int(rows[0])
         where = f" ({describe_list(self.table, first)})" if name_list else ""
@@ -73,25 +69,31 @@ def require_few_rows(count: int, source: str) -> None:
 
 
 def from_long_table(table: pd.DataFrame, source: str, reading: Reading | None = None) -> RecallData:
-    """Check a long table whose columns have their usual names, and index its lists."""
+    """The checked data set in a long table whose columns have their usual names."""
     reading = reading or Reading()
     require_few_rows(len(table), source)
-    if missing := [name for name in REQUIRED if name not in table]:
+    missing = [name for name in REQUIRED if name not in table]
+    if missing:
+        names = " or ".join(repr(name) for name in missing)
+        present = abridge(table.columns, 15) or "none"
+        option = how(f"{missing[0]}=COLUMN")
         raise DataError(
-            f"{source}: no column is named {' or '.join(map(repr, missing))}. A long table needs "
-            f"{', '.join(REQUIRED)}; this one has {abridge(table.columns, 15) or 'none'}. "
-            f"Name yours with {how(f'{missing[0]}=COLUMN')}."
+            f"{source}: no column is named {names}. A long table needs {', '.join(REQUIRED)}; "
+            f"this one has {present}. Name yours with {option}."
         )
     if table.empty:
         raise DataError(f"{source} has a header and no rows. Add study and recall rows.")
     # Rows that are ignored, such as instructions, need belong to no list.
-    table = _with_phases(_Rows(without_ignored(table, source, reading), source), reading)
+    table = without_ignored(table, source, reading)
+    table = _with_phases(_Rows(table, source), reading)
     table = _with_ids(_Rows(table, source))
     if MISSING_LISTS in table:
         table[MISSING_LISTS] = _declared_missing(_Rows(table, source))
+    # With `skip_faulty`, each round leaves out the lists that have one kind of fault.
     while True:
         try:
-            return _indexed(_typed(_Rows(table, source)), source, reading.notes)
+            checked = _with_positions_and_items(_Rows(table, source))
+            return _to_recall_data(checked, source, reading.notes)
         except _FaultyListsError as error:
             keys = pd.MultiIndex.from_frame(table[error.keys.columns])
             faulty = keys.isin(pd.MultiIndex.from_frame(error.keys))
@@ -112,7 +114,7 @@ def without_faulty(
     reading.notes.append(
         f"Left out {counted(len(keys), 'list')} ({names}). The first fault: {fault}"
     )
-    return _without(table, faulty, source, reading)
+    return _without_rows(table, faulty, source, reading)
 
 
 def without_ignored(table: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
@@ -124,29 +126,37 @@ def without_ignored(table: pd.DataFrame, source: str, reading: Reading) -> pd.Da
     if not ignored.any():
         return table
     reading.notes.append(f"Left out {counted(int(ignored.sum()), 'row')} of the types to ignore.")
-    return _without(table, ignored.to_numpy(), source, reading)
+    return _without_rows(table, ignored.to_numpy(), source, reading)
 
 
-def _without(table: pd.DataFrame, rows: np.ndarray, source: str, reading: Reading) -> pd.DataFrame:
+def _without_rows(
+    table: pd.DataFrame, rows: np.ndarray, source: str, reading: Reading
+) -> pd.DataFrame:
+    """The table without these rows. It is an error if no row is left."""
     if rows.all():
         raise DataError(f"{source} has no list left. {' '.join(reading.notes)}")
     return table[~rows]
 
 
-def _indexed(table: pd.DataFrame, source: str, notes: list[str]) -> RecallData:
+def _to_recall_data(table: pd.DataFrame, source: str, notes: list[str]) -> RecallData:
+    """The data set, with its rows sorted by list, phase and position."""
     keys = [key for key in LIST_KEYS if key in table]
     lists = table.groupby(keys).ngroup().to_numpy()
     studied = (table["trial_type"] == "study").to_numpy()
     order = np.lexsort((table["position"], ~studied, lists))
-    table, lists, studied = table.iloc[order], lists[order], studied[order]
+    table = table.iloc[order]
+    lists = lists[order]
+    studied = studied[order]
 
     rows = _Rows(table, source)
     _check_positions(rows, lists, studied)
     codes = _item_codes(rows, lists, studied)
     events = table.reset_index(drop=True)
+    list_lengths = np.bincount(lists[studied])
+    response_counts = np.bincount(lists[~studied], minlength=len(list_lengths))
     return RecallData(
-        presented=pad(codes[studied], np.bincount(lists[studied])),
-        recalls=pad(codes[~studied], np.bincount(lists, ~studied).astype(int), spare=1),
+        presented=pad(codes[studied], list_lengths),
+        recalls=pad(codes[~studied], response_counts, spare=1),
         source=source,
         _lists=_list_table(events, keys, lists, studied, notes),
         _make_events=lambda: events,
@@ -154,6 +164,7 @@ def _indexed(table: pd.DataFrame, source: str, notes: list[str]) -> RecallData:
 
 
 def _with_ids(rows: _Rows) -> pd.DataFrame:
+    """The table with its subject, session and list ids checked, as integers or text."""
     table = rows.table.copy(deep=False)
     for key in LIST_KEYS:
         if key in table:
@@ -174,7 +185,8 @@ def _with_ids(rows: _Rows) -> pd.DataFrame:
 def _with_phases(rows: _Rows, reading: Reading) -> pd.DataFrame:
     """The table with `study` or `recall` as every row's `trial_type`."""
     phases = {"study": "study", "recall": "recall"}
-    phases |= dict.fromkeys(reading.study, "study") | dict.fromkeys(reading.recall, "recall")
+    phases |= dict.fromkeys(reading.study, "study")
+    phases |= dict.fromkeys(reading.recall, "recall")
     types = rows.table["trial_type"]
     phase = map_distinct(types, lambda cell: phases.get(code_key(cell), "?"), "str")
     rows.refuse(
@@ -201,7 +213,8 @@ def _declared_missing(rows: _Rows) -> np.ndarray:
     return declared.to_numpy()
 
 
-def _typed(rows: _Rows) -> pd.DataFrame:
+def _with_positions_and_items(rows: _Rows) -> pd.DataFrame:
+    """The table with its positions checked as integers, and its items as text."""
     table = rows.table.copy(deep=False)
     position = numbers(table["position"])
     rows.refuse(
@@ -219,27 +232,32 @@ def _typed(rows: _Rows) -> pd.DataFrame:
 
 
 def _check_positions(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> None:
+    """Refuse lists with no study rows, or with positions that are repeated, skipped or too many.
+
+    The rows are sorted. `lists` numbers each row's list, and `studied` marks the study rows.
+    """
     position = rows.table["position"].to_numpy()
     new_list = np.diff(lists, prepend=-1) != 0
     new_phase = new_list | (studied != np.roll(studied, 1))
-    number = np.arange(len(lists))
-    rank = number - np.maximum.accumulate(number * new_phase) + 1
-    restarts = (
-        ""
-        if "session" in rows.table
-        else ", or if lists restart, name a session column (session=COLUMN)"
-    )
+    row_number = np.arange(len(lists))
+    phase_start = np.maximum.accumulate(np.where(new_phase, row_number, 0))
+    # Each row's place, from 1, among the study rows or the recall rows of its list.
+    rank = row_number - phase_start + 1
+    remedy = "Remove one"
+    if "session" not in rows.table:
+        remedy += ", or if lists restart, name a session column (session=COLUMN)"
     rows.refuse(
         new_list & ~studied,
         "this list has recalls and no study rows. Add its study rows, or correct its ids.",
     )
     rows.refuse(
         ~new_phase & (position == np.roll(position, 1)),
-        f"this is a second {{trial_type}} row at position {{position}}. Remove one{restarts}.",
+        f"this is a second {{trial_type}} row at position {{position}}. {remedy}.",
     )
     skipped = position - rank
+    skipped_before = np.where(new_phase, 0, np.roll(skipped, 1))
     rows.refuse(
-        studied & (skipped != np.where(new_phase, 0, np.roll(skipped, 1))),
+        studied & (skipped != skipped_before),
         "the study row before position {position} is missing. Number study rows 1, 2, 3, ...",
     )
     rows.refuse(
@@ -251,14 +269,13 @@ def _check_positions(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> Non
 
 
 def _item_codes(rows: _Rows, lists: np.ndarray, studied: np.ndarray) -> np.ndarray:
-    """For each row, the position at which its list first presented its word."""
+    """For each row, the serial position at which its list first had its word, or INTRUSION."""
     spelling, spellings = pd.factorize(rows.table["item"])
-    word = pd.factorize(spellings.map(word_key))[0][spelling]
+    word_of_spelling, _ = pd.factorize(spellings.map(word_key))
+    word_in_list = lists * len(spellings) + word_of_spelling[spelling]
     # Study rows come first in a list, so a word's first row is its first presentation if any.
-    _, first_rows, inverse = np.unique(
-        lists * len(spellings) + word, return_index=True, return_inverse=True
-    )
-    first = first_rows[inverse]
+    row_numbers = pd.Series(np.arange(len(lists)))
+    first = row_numbers.groupby(word_in_list, sort=False).transform("first").to_numpy()
     rows.refuse(
         studied & (spelling != spelling[first]),
         "{item!r} was studied earlier in this list in another letter case. Spell one item the "

@@ -13,7 +13,7 @@ from reinstate.errors import DataError, suggest
 CHOICES = {"codes": ("positions", "words"), "blank_lines": ("lists", "skip")}
 SWITCHES = ("skip_faulty", "missing_lists")
 FOR_EVERY_FORMAT = ("pool", *SWITCHES)
-SEVERAL = ("study", "recall", "ignore", "padding", "intrusions", "repeats")
+MULTI_VALUED = ("study", "recall", "ignore", "padding", "intrusions", "repeats")
 COLUMN_OPTIONS = ("subject", "session", "list", "trial_type", "position", "item")
 TABLE_OPTIONS = (*COLUMN_OPTIONS, "study", "recall", "ignore")
 CODE_OPTIONS = ("padding", "intrusions", "repeats")
@@ -21,13 +21,17 @@ MATRIX_OPTIONS = (*CODE_OPTIONS, "length", "presented", "subjects", "sessions", 
 
 
 def how(setting: str) -> str:
-    """An option, as a message offers it."""
+    """The words that tell a user how to give an option of `read`, such as `length=N`."""
     return f"--read {setting} (in Python, a keyword of read)"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The options of `read`, which describes them. Those in SEVERAL are sets of spellings."""
+    """The options of `read`, which describes them, and the notes that reading gathers.
+
+    An option that takes several values is kept as a set of their `code_key`s. `given` has the
+    names of the options that the user gave.
+    """
 
     subject: str | None = None
     session: str | None = None
@@ -58,8 +62,8 @@ class Reading:
     notes: builtins.list[str] = dataclasses.field(default_factory=builtins.list)
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> Self:
-        """From keywords, or from the same as text."""
+    def from_options(cls, options: dict[str, Any]) -> Self:
+        """The options in these keywords, whose values may be text from the command line."""
         known = [
             each.name for each in dataclasses.fields(cls) if each.name not in ("given", "notes")
         ]
@@ -77,10 +81,11 @@ class Reading:
         """The user's name for each column that they have named."""
         return {name: getattr(self, name) for name in COLUMN_OPTIONS if name in self.given}
 
-    def allow(self, source: str, kind: str, *names: str) -> None:
-        """Refuse options that this kind of data has no use for."""
-        if idle := [name for name in self.given if name not in (*names, *FOR_EVERY_FORMAT)]:
-            raise DataError(f"{source} is read as {kind}, which takes no {idle[0]}. Leave it out.")
+    def allow_only(self, source: str, kind: str, *names: str) -> None:
+        """Refuse any option but these, and those that every format takes."""
+        for name in self.given:
+            if name not in names and name not in FOR_EVERY_FORMAT:
+                raise DataError(f"{source} is read as {kind}, which takes no {name}. Leave it out.")
 
 
 def _parsed(name: str, value: Any) -> Any:
@@ -89,18 +94,19 @@ def _parsed(name: str, value: Any) -> Any:
         return _choice(name, value, ("true", "false")) == "true"
     if name in CHOICES:
         return _choice(name, value, CHOICES[name])
-    if name in SEVERAL:
+    if name in MULTI_VALUED:
         values = value if pd.api.types.is_list_like(value) else str(value).split(",")
         return frozenset(map(code_key, values))
     return value
 
 
 def _choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    """The choice that a value spells, in lower case. Any other value is refused."""
     if word_key(value) not in choices:
         raise DataError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
     return word_key(value)
 
 
 def code_key(cell: Any) -> str:
-    """What spellings of one code share: 88 and "88.0", or "Study" and "study"."""
+    """A code in one standard spelling, so that 88 equals "88.0", and "Study" equals "study"."""
     return word_key(label_key(cell))

@@ -17,7 +17,7 @@ from reinstate.data.cells import (
     text,
     word_key,
 )
-from reinstate.data.dataset import UNIDENTIFIED
+from reinstate.data.columns import UNIDENTIFIED
 from reinstate.data.pool_headers import (
     ID_HEADERS,
     WORD_HEADERS,

@@ -1,4 +1,4 @@
-"""The one way in for recall data."""
+"""Reading recall data: choosing the reader for a source, and checking the table that it gives."""
 
 import dataclasses
 import logging
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reinstate.data import suffixes
 from reinstate.data.dataset import RecallData
 from reinstate.data.files import PathLike, require_small
 from reinstate.data.formats import bids, hdf5, matlab, plain, scored, tables
@@ -22,7 +23,7 @@ from reinstate.errors import DataError, suggest
 EXAMPLES = {"example:peers": "peers_notask.csv", "example:categories": "Morton2013.csv"}
 # This one has 4 of each session's 16 lists, numbered afresh. The other has every list.
 EXAMPLES_WITH_MISSING_LISTS = ("example:peers",)
-KNOWN = (*scored.COLUMNS, *bids.COLUMNS, MISSING_LISTS)
+OTHER_KNOWN_COLUMNS = (*scored.COLUMNS, *bids.COLUMNS, MISSING_LISTS)
 
 DataLike = RecallData | pd.DataFrame | PathLike
 
@@ -50,7 +51,7 @@ def read(source: DataLike | np.ndarray | Sequence[Sequence[Any]], **options: Any
         skip_faulty: leave out lists whose rows contradict each other, and name them.
         missing_lists: declare that lists were left out of the file, and the others renumbered.
     """
-    reading = Reading.of(options)
+    reading = Reading.from_options(options)
     if isinstance(source, RecallData):
         if reading.given:
             raise DataError(f"These data have been read already. Leave out {reading.given[0]}.")
@@ -70,38 +71,49 @@ def read(source: DataLike | np.ndarray | Sequence[Sequence[Any]], **options: Any
 
 
 def _long_table(source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
+    """The unchecked long table of any source, and the source's name for messages."""
     is_path = isinstance(source, str | os.PathLike)
-    name = str(source) if is_path else type(source).__name__.replace("ndarray", "matrix")
     if not is_path and not isinstance(source, pd.DataFrame | np.ndarray | list | tuple):
         raise DataError(f"Data must be a path, a DataFrame or a matrix, not {source!r:.60}.")
+    name = str(source) if is_path else type(source).__name__.replace("ndarray", "matrix")
     path = _example_path(name) if name.startswith("example:") else Path(name).expanduser()
     suffix = path.suffix.lower() if is_path else ""
+
     if is_path and path.is_dir():
-        reading.allow(name, "a BIDS folder", *TABLE_OPTIONS, "experiment")
+        reading.allow_only(name, "a BIDS folder", *TABLE_OPTIONS, "experiment")
         return bids.read_folder(path, reading), name
     if is_path and path.is_file():
         require_small(path, path.stat().st_size)
-    if suffix == ".mat":
-        reading.allow(name, "a MATLAB struct", *CODE_OPTIONS, "variable")
+    if suffix == suffixes.MATLAB:
+        reading.allow_only(name, "a MATLAB struct", *CODE_OPTIONS, "variable")
         return matlab.read_matlab(path, reading), name
-    if suffix in hdf5.SUFFIXES:
-        reading.allow(name, "jaxcmr's HDF5", *CODE_OPTIONS)
+    if suffix in suffixes.HDF5:
+        reading.allow_only(name, "jaxcmr's HDF5", *CODE_OPTIONS)
         return hdf5.read_hdf5(path, reading), name
-    if {*MATRIX_OPTIONS} & {*reading.given} or not (is_path or isinstance(source, pd.DataFrame)):
-        reading.allow(name, "a matrix", *MATRIX_OPTIONS)
+
+    is_array = not is_path and not isinstance(source, pd.DataFrame)
+    has_matrix_option = any(option in MATRIX_OPTIONS for option in reading.given)
+    if is_array or has_matrix_option:
+        reading.allow_only(name, "a matrix", *MATRIX_OPTIONS)
         return plain.read_plain(source, name, reading), name
 
-    reading.allow(name, "a table", *TABLE_OPTIONS, *["sheet"] * (suffix in tables.EXCEL))
+    options = list(TABLE_OPTIONS)
+    if suffix in suffixes.EXCEL:
+        options.append("sheet")
+    reading.allow_only(name, "a table", *options)
     if is_path:
-        table = tables.read_table(path, reading, KNOWN)
+        table = tables.read_table(path, reading, OTHER_KNOWN_COLUMNS)
     else:
-        table = tables.renamed(source, reading, (*COLUMNS, *KNOWN), name)
+        table = tables.with_usual_names(source, reading, (*COLUMNS, *OTHER_KNOWN_COLUMNS), name)
     if bids.is_events(table):
         return bids.from_events({path: table}, name, reading), name
-    return scored.from_scored(table, name) if scored.is_scored(table) else table, name
+    if scored.is_scored(table):
+        return scored.from_scored(table, name), name
+    return table, name
 
 
 def _example_path(name: str) -> Path:
+    """The path of an example's file, in the installed psifr."""
     if name not in EXAMPLES:
         raise DataError(f"There is no example {name!r}. {suggest(name, EXAMPLES)}")
     # Finding the package does not import it.

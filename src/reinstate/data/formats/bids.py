@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.cells import label_key, map_distinct, numbers, text, word_key
-from reinstate.data.dataset import UNIDENTIFIED, counted
+from reinstate.data.columns import UNIDENTIFIED
+from reinstate.data.description import counted
 from reinstate.data.formats import bids_lists
 from reinstate.data.formats.bids_lists import ENTITIES, FAULT, STARTS, TESTED, UNSTATED
 from reinstate.data.formats.tables import read_table

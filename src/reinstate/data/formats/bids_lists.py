@@ -12,7 +12,7 @@ from reinstate.data.cells import (
     numbers,
     word_key,
 )
-from reinstate.data.dataset import describe_list
+from reinstate.data.columns import describe_list
 from reinstate.data.long_table import without_faulty
 from reinstate.data.options import Reading
 

@@ -53,7 +53,7 @@ def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
     ):
         if name in fields and fields[name].shape == shape:
             target["item_id"] = fields.pop(name)
-    study.adopt(fields, reading)
+    study.add_columns(fields, reading)
     if by_position and named is not None and not study.name_responses(named, reading):
         if named.shape == study.recalls.shape:
             # The errors can still be named, and the responses that disagree are noted.

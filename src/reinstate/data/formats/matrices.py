@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.cells import label_key, map_distinct
-from reinstate.data.dataset import UNIDENTIFIED, counted
+from reinstate.data.columns import EVENT_COLUMNS, UNIDENTIFIED
+from reinstate.data.description import counted
 from reinstate.data.formats.codes import (
     BLANK,
     Codes,
@@ -18,7 +19,7 @@ from reinstate.data.formats.codes import (
     padding_codes,
     refuse_scores,
 )
-from reinstate.data.long_table import COLUMNS, require_few_rows
+from reinstate.data.long_table import require_few_rows
 from reinstate.data.options import Reading, code_key, how
 from reinstate.errors import DataError, abridge
 
@@ -54,11 +55,11 @@ class Matrices:
     study: dict[str, np.ndarray] = field(default_factory=dict)
     recall: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def adopt(self, fields: Fields, reading: Reading) -> None:
+    def add_columns(self, fields: Fields, reading: Reading) -> None:
         """Keep each field that has a value for every list, study event or response."""
         count, left_out = len(self.words), []
         for name, values in fields.items():
-            name = f"original_{name}" if name in COLUMNS[3:] else name
+            name = f"original_{name}" if name in EVENT_COLUMNS else name
             of_recall = values.shape == self.recalls.shape
             if values.shape in ((count,), (count, 1)):
                 self.lists[name] = values.ravel()

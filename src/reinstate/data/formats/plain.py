@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.cells import PLAIN_NUMBER, SCIENTIFIC, is_number, number, numbers, text
-from reinstate.data.dataset import counted
+from reinstate.data.description import counted
 from reinstate.data.files import read_text
 from reinstate.data.formats.codes import (
     BLANK,

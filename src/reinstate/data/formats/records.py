@@ -6,29 +6,22 @@ from typing import Any
 
 import pandas as pd
 
+from reinstate.data import suffixes
 from reinstate.data.cells import flatten, map_distinct, text
 from reinstate.data.delimited import LINE_END
 from reinstate.data.files import read_text, unreadable_as
 from reinstate.data.long_table import require_few_rows
 from reinstate.errors import DataError
 
-# These hold a record a line.
-LINES = (".jsonl", ".ndjson")
-SUFFIXES = (".json", *LINES)
 # Records with different names fill a far larger table than their file, so cells are counted.
 CELLS_PER_EVENT = 10
-
-
-def suffix_of(path: Path) -> str:
-    """The ending of a file's name, before any `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def read_json(path: Path) -> pd.DataFrame:
     """A file's cells as text, indexed by the number of their record from 1."""
     content = read_text(path)
     with unreadable_as(path, "JSON"):
-        if suffix_of(path) in LINES:
+        if suffixes.before_gz(path) in suffixes.JSON_LINES:
             value = [json.loads(line) for line in LINE_END.split(content) if line.strip()]
         else:
             value = json.loads(content)
@@ -37,19 +30,10 @@ def read_json(path: Path) -> pd.DataFrame:
     return cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
 
 
-def format_json(table: pd.DataFrame, path: Path) -> str:
-    """A table as a record a row, in the layout that the file's ending says."""
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    records = [json.dumps(row, ensure_ascii=False, default=str) for row in rows]
-    if suffix_of(path) in LINES:
-        return "\n".join(records) + "\n"
-    return "[\n" + ",\n".join(records) + "\n]\n"
-
-
 def _table(value: Any, path: Path) -> pd.DataFrame:
     """The table in a list of records, in an object that holds one such list, or in columns."""
     if _is_records(value):
-        names = {name for record in value for name in record}
+        names = set().union(*value)
         require_few_rows(len(value) * len(names) // CELLS_PER_EVENT, str(path))
         return pd.DataFrame(value, dtype=object)
     if isinstance(value, dict) and value:
@@ -59,7 +43,8 @@ def _table(value: Any, path: Path) -> pd.DataFrame:
         if len(inner) == 1:
             return _table(inner[0], path)
         if not inner and all(isinstance(each, list | dict) for each in value.values()):
-            rows = {row for column in value.values() if isinstance(column, dict) for row in column}
+            indexed_columns = [column for column in value.values() if isinstance(column, dict)]
+            rows = set().union(*indexed_columns)
             require_few_rows(len(rows) * len(value) // CELLS_PER_EVENT, str(path))
             return pd.DataFrame(value, dtype=object)
     raise DataError(
@@ -69,4 +54,7 @@ def _table(value: Any, path: Path) -> pd.DataFrame:
 
 
 def _is_records(value: Any) -> bool:
-    return bool(value) and isinstance(value, list) and all(isinstance(x, dict) for x in value)
+    """Whether a JSON value is a list of one or more objects."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(record, dict) for record in value)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.cells import map_distinct, text
-from reinstate.data.dataset import LIST_KEYS
+from reinstate.data.columns import LIST_KEYS
 from reinstate.data.options import code_key
 from reinstate.errors import DataError
 
