@@ -31,22 +31,25 @@ class StorageError(ReinstateError):
 
 
 def suggest(name: object, known: Iterable[object]) -> str:
-    """The end of a message about an unknown name: its likeliest spelling, or all choices."""
+    """A sentence for a message about an unknown name: the closest known one, or all choices."""
     choices = [str(choice) for choice in known]
-    if close := get_close_matches(str(name), choices, n=1):
-        return f"Did you mean {close[0]!r}?"
+    closest = get_close_matches(str(name), choices, n=1)
+    if closest:
+        return f"Did you mean {closest[0]!r}?"
     return f"Choose from: {abridge(choices, 15)}."
 
 
 def abridge(values: Iterable[object], most: int = 5) -> str:
-    """The first few values, and how many more there are."""
+    """The first `most` values as text, and how many more there are: `a, b, c and 4 more`."""
     texts = [str(value) for value in values]
-    more = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more
+    shown = ", ".join(texts[:most])
+    if len(texts) > most:
+        return f"{shown} and {len(texts) - most} more"
+    return shown
 
 
 def require_at_least(lowest: int, **values: int) -> None:
-    """Refuse counts and seeds that are too small, by the name that the caller gave them."""
+    """Refuse any value that is not a whole number of at least `lowest`, naming its keyword."""
     for name, value in values.items():
         if not (isinstance(value, Real) and value >= lowest and float(value).is_integer()):
             raise ReinstateError(
@@ -58,10 +61,17 @@ def require_between(low: float, high: float, *, exclusive: bool = False, **value
     """Refuse settings that are not finite numbers from `low` to `high`, or strictly between."""
     for name, value in values.items():
         is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-        if is_number and (low < value < high if exclusive else low <= value <= high):
-            continue
-        if high == math.inf:
-            wanted = f"above {low:g}" if exclusive else f"of at least {low:g}"
+        if exclusive:
+            is_allowed = is_number and low < value < high
         else:
-            wanted = f"between {low:g} and {high:g}" if exclusive else f"from {low:g} to {high:g}"
-        raise ReinstateError(f"{name} must be a number {wanted}, not {value!r}.")
+            is_allowed = is_number and low <= value <= high
+        if not is_allowed:
+            wanted = _range_in_words(low, high, exclusive)
+            raise ReinstateError(f"{name} must be a number {wanted}, not {value!r}.")
+
+
+def _range_in_words(low: float, high: float, exclusive: bool) -> str:
+    """A range as a message says it, such as `from 0 to 1` or `above 0`."""
+    if high == math.inf:
+        return f"above {low:g}" if exclusive else f"of at least {low:g}"
+    return f"between {low:g} and {high:g}" if exclusive else f"from {low:g} to {high:g}"

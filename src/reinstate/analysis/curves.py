@@ -16,13 +16,15 @@ from reinstate.errors import require_at_least
 def spc(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """Serial position curve: how often the item at each study `position` is recalled."""
     data = read(data)
-    lists, serial = np.arange(len(data)), np.arange(data.presented.shape[1])
-    recalled = np.zeros((len(data), len(serial) + 1), dtype=bool)
+    lists = np.arange(len(data))
+    serial_positions = np.arange(data.presented.shape[1])
+    # By item code. Padding and intrusions fall in column 0, which is no item.
+    recalled = np.zeros((len(data), len(serial_positions) + 1), dtype=bool)
     recalled[lists[:, None], data.recalls.clip(0)] = True
     studied = data.presented > 0
-    tally = Tally(data, by, position=serial + 1)
+    tally = Tally(data, by, position=serial_positions + 1)
     actual = recalled[lists[:, None], data.presented] & studied
-    tally.count(tally.groups.of_items(lists), serial, actual, studied)
+    tally.count(tally.groups.of_items(lists), serial_positions, actual, studied)
     return tally.table("spc")
 
 
@@ -33,13 +35,14 @@ def pnr(data: DataLike, *, by: By = None, outputs: int | None = None) -> pd.Data
     `outputs` limits the result to the first few outputs.
     """
     data = read(data)
-    serial = np.arange(data.presented.shape[1])
-    outputs = len(serial) if outputs is None else outputs
+    serial_positions = np.arange(data.presented.shape[1])
+    if outputs is None:
+        outputs = len(serial_positions)
     require_at_least(1, outputs=outputs)
-    tally = Tally(data, by, output=np.arange(1, int(outputs) + 1), position=serial + 1)
+    tally = Tally(data, by, output=np.arange(1, int(outputs) + 1), position=serial_positions + 1)
     for each in choices(data):
         step = each.where(each.output < outputs)
-        bins = step.output[:, None] * len(serial) + serial
+        bins = step.output[:, None] * len(serial_positions) + serial_positions
         tally.count(tally.groups.of_choices(step), bins, step.chosen, step.available)
     return tally.table("pnr")
 
@@ -58,9 +61,14 @@ def stop_probability(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """
     data = read(data)
     tally = Tally(data, by, position=np.arange(data.presented.shape[1] + 1) + 1)
-    lists, total = np.arange(len(data)), data.correct.sum(axis=1)
-    tally.count(tally.groups.of_responses(lists, np.array(-1)), 0, total == 0, total >= 0)
+    total = data.correct.sum(axis=1)
+
+    # Every list could have stopped before its first recall.
+    groups = tally.groups.of_responses(np.arange(len(data)), np.array(-1))
+    tally.count(groups, 0, actual=total == 0, possible=np.full(len(data), True))
     for step in choices(data):
-        groups, so_far = tally.groups.of_responses(step.lists, step.response), step.output + 1
-        tally.count(groups, so_far, total[step.lists] == so_far, so_far > 0)
+        groups = tally.groups.of_responses(step.lists, step.response)
+        recalled_so_far = step.output + 1
+        stopped = total[step.lists] == recalled_so_far
+        tally.count(groups, recalled_so_far, stopped, possible=np.full(len(stopped), True))
     return tally.table("stop")

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from reinstate.analysis.measures import MEASURES
+from reinstate.analysis.tally import ratio_or_nan
 from reinstate.data import RecallData
 
 COMPARED = ("spc", "pfr", "lag-crp")
-MOST_LAG = 4
+MAX_LAG = 4
 
 Grids = dict[str, np.ndarray]
 
@@ -18,20 +19,24 @@ def curve_grids(data: RecallData, length: int) -> Grids:
     for measure in COMPARED:
         curve = MEASURES[measure](data)
         values = curve["value"].to_numpy().reshape(len(data.subjects), -1)
-        known = curve["lag" if "lag" in curve else "position"].unique()
-        grids[measure] = (
-            pd.DataFrame(values, columns=known).reindex(columns=bins(measure, length)).to_numpy()
-        )
+        axis = "lag" if "lag" in curve else "position"
+        by_bin = pd.DataFrame(values, columns=curve[axis].unique())
+        grids[measure] = by_bin.reindex(columns=bins(measure, length)).to_numpy()
     return grids
 
 
 def bins(measure: str, length: int) -> np.ndarray:
     """The lags or serial positions that are compared."""
-    return np.arange(-MOST_LAG, MOST_LAG + 1) if measure == "lag-crp" else np.arange(1, length + 1)
+    if measure == "lag-crp":
+        return np.arange(-MAX_LAG, MAX_LAG + 1)
+    return np.arange(1, length + 1)
 
 
 def rmse(observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Row by row, over the bins that were observed. A bin with no prediction predicts 0."""
+    """Each row's root mean squared error, √mean((observed − predicted)²).
+
+    The mean is over the bins that were observed. A bin with no prediction predicts 0.
+    """
     return np.sqrt(mean_of_known((observed - np.nan_to_num(predicted)) ** 2, axis=1))
 
 
@@ -45,6 +50,6 @@ def scaled_error(observed: Grids, predicted: Grids) -> np.ndarray:
 
 
 def mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
-    """The mean of what is not NaN, and NaN where all is."""
+    """The mean along an axis of the values that are not NaN, or NaN if there are none."""
     counts = (~np.isnan(values)).sum(axis=axis)
-    return np.nansum(values, axis=axis) / np.where(counts > 0, counts, np.nan)
+    return ratio_or_nan(np.nansum(values, axis=axis), counts)

@@ -1,7 +1,6 @@
 """What `by=` means: the group of each list, studied item and response."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -25,25 +24,33 @@ class Groups:
     """
 
     def __init__(self, data: RecallData, by: By) -> None:
-        names = list(dict.fromkeys(["subject", *([by] if isinstance(by, str) else by or ())]))
-        self._data, self._levels = data, {name: data.level(name) for name in names}
-        values, grids = {}, {}
+        self._data = data
+        self._levels = {name: data.level(name) for name in _column_names(by)}
+        values = {}
+        grids = {}
         for name, level in self._levels.items():
             column = data.list_column(name) if level == "list" else data.event_column(name)
             codes, distinct = pd.factorize(column, sort=True)
             values[name] = pd.Series(distinct)
-            grids[name] = self._grid(codes, level) % (len(distinct) + 1)
-        whole = [grid for name, grid in grids.items() if self._levels[name] == "list"]
-        self.of_lists = _numbered(whole)[0][:, 0]
-        self._grid_of_groups, first = _numbered(list(grids.values()))
+            grid = self._grid(codes, level)
+            # Having no value is a group too, which comes after the others.
+            grids[name] = np.where(grid < 0, len(distinct), grid)
+
+        list_grids = [grid for name, grid in grids.items() if self._levels[name] == "list"]
+        self.of_lists = _number_combinations(list_grids)[:, 0]
+        self._grid_of_groups = _number_combinations(list(grids.values()))
+
+        # Any one cell of a group has the group's values.
         shape = self._grid_of_groups.shape
-        self.table = pd.DataFrame(
-            {
-                name: values[name].reindex(np.broadcast_to(grid, shape).flat[first]).array
-                for name, grid in grids.items()
-            }
-        )
-        self._owner = self.of_lists[first // shape[1]]
+        cell_of_group = np.empty(self._grid_of_groups.max() + 1, dtype=int)
+        cell_of_group[self._grid_of_groups.ravel()] = np.arange(self._grid_of_groups.size)
+        rows, columns = np.unravel_index(cell_of_group, shape)
+        table = {}
+        for name, grid in grids.items():
+            group_codes = np.broadcast_to(grid, shape)[rows, columns]
+            table[name] = values[name].reindex(group_codes).array
+        self.table = pd.DataFrame(table)
+        self._list_group_of_group = self.of_lists[rows]
 
     @property
     def of_whole_lists(self) -> bool:
@@ -53,7 +60,7 @@ class Groups:
     @property
     def list_counts(self) -> np.ndarray:
         """For each group, the number of lists that its events could have come from."""
-        return np.bincount(self.of_lists)[self._owner]
+        return np.bincount(self.of_lists)[self._list_group_of_group]
 
     def of_items(self, lists: np.ndarray) -> np.ndarray:
         """(lists, positions) the groups of the studied items."""
@@ -75,34 +82,47 @@ class Groups:
         return self.of_responses(step.lists, step.response)[:, None]
 
     def of_transitions(self, step: Choices) -> np.ndarray:
-        """(transitions, 1) the group of the recall that each leaves."""
+        """(transitions, 1) the group of the recall that each transition starts from."""
         return self.of_responses(step.lists, step.response - 1)[:, None]
 
     def refuse(self, level: str, reason: str) -> None:
-        """Raise if a column is of this level."""
-        if names := [name for name, each in self._levels.items() if each == level]:
-            raise DataError(f"{names[0]!r} is a column that {reason}. Group by another.")
+        """Raise if any `by` column is of this level: "list", "study" or "recall"."""
+        for name, column_level in self._levels.items():
+            if column_level == level:
+                raise DataError(f"{name!r} is a column that {reason}. Group by another.")
 
     def _grid(self, codes: np.ndarray, level: str) -> np.ndarray:
-        """A column a list, or one for each study event and then each response. -1 is no value."""
+        """A column's codes with a row for each list, and -1 where there is no value.
+
+        A column of whole lists gives one code a row. Any other gives a code for each serial
+        position, and then one for each response.
+        """
         data = self._data
         if level == "list":
             return codes[:, None]
         studied = data.study_grid(codes + 1) - 1
         if level == "recall":
             return np.hstack([studied, data.recall_grid(codes + 1) - 1])
-        named = np.take_along_axis(studied, data.recalls.clip(1) - 1, axis=1)
-        return np.hstack([studied, np.where(data.recalls > 0, named, -1)])
+        of_recalled_item = np.take_along_axis(studied, data.recalls.clip(1) - 1, axis=1)
+        return np.hstack([studied, np.where(data.recalls > 0, of_recalled_item, -1)])
 
 
-def _numbered(grids: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each distinct combination of codes as a number, in order, and where each first stands."""
+def _column_names(by: By) -> list[str]:
+    """`subject` and the `by` columns, each once."""
+    names = ["subject"]
+    if isinstance(by, str):
+        names.append(by)
+    elif by:
+        names.extend(by)
+    return list(dict.fromkeys(names))
 
-    def combine(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        both = left * (right.max() + 1) + right
-        return pd.factorize(both.ravel(), sort=True)[0].reshape(both.shape)
 
-    numbers = reduce(combine, grids, np.zeros((1, 1), dtype=int))
-    first = np.empty(numbers.max() + 1, dtype=int)
-    first[numbers.ravel()] = np.arange(numbers.size)
-    return numbers, first
+def _number_combinations(grids: list[np.ndarray]) -> np.ndarray:
+    """For each cell, a number from 0 for its combination of the grids' codes, in sorted order."""
+    numbers = np.zeros((1, 1), dtype=int)
+    for grid in grids:
+        combined = numbers * (grid.max() + 1) + grid
+        # Numbering afresh after each grid keeps the numbers small.
+        flat_numbers, _ = pd.factorize(combined.ravel(), sort=True)
+        numbers = flat_numbers.reshape(combined.shape)
+    return numbers

@@ -1,4 +1,4 @@
-"""The one account of which responses count, and of what else could have been recalled."""
+"""Which responses count in an analysis, and what else could have been recalled at each."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Choices(NamedTuple):
         output: how many correct recalls came before it.
         item: what was recalled.
         previous: the response just before, or -1 if that was none, a repeat or an intrusion.
-        earlier: the response before that, alike.
+        earlier: the response before `previous`, or -1 in the same cases.
         available: (recalls, longest list) the items not yet recalled, `item` among them.
     """
 
@@ -40,25 +40,34 @@ class Choices(NamedTuple):
         return np.arange(self.available.shape[1]) - self.previous[:, None]
 
     def where(self, keep: np.ndarray) -> "Choices":
-        """Some of them."""
+        """The recalls for which `keep` is true."""
         return Choices(*(field[keep] for field in self))
 
 
 def choices(data: RecallData, *, after: int = 0) -> Iterator[Choices]:
-    """Walk through all lists together, one response at a time.
+    """The correct recalls of all lists, with one `Choices` for each column of `data.recalls`.
 
     Only recalls that directly follow `after` correct ones are given: 1 gives the transitions.
     """
     available = data.first_presentations
-    output, run = np.zeros((2, len(data)), dtype=int)
-    previous = earlier = np.full(len(data), -1)
+    correct_so_far = np.zeros(len(data), dtype=int)
+    correct_in_a_row = np.zeros(len(data), dtype=int)
+    previous = np.full(len(data), -1)
+    earlier = np.full(len(data), -1)
     for column, correct in enumerate(data.correct.T):
-        items, lists = data.recalls[:, column] - 1, np.flatnonzero(correct & (run >= after))
+        items = data.recalls[:, column] - 1
+        lists = np.flatnonzero(correct & (correct_in_a_row >= after))
         yield Choices(
-            lists,
-            np.full(len(lists), column),
-            *(field[lists] for field in (output, items, previous, earlier, available)),
+            lists=lists,
+            response=np.full(len(lists), column),
+            output=correct_so_far[lists],
+            item=items[lists],
+            previous=previous[lists],
+            earlier=earlier[lists],
+            available=available[lists],
         )
         available[correct, items[correct]] = False
-        output, run = output + correct, (run + 1) * correct
-        previous, earlier = np.where(correct, items, -1), previous
+        correct_so_far += correct
+        correct_in_a_row = np.where(correct, correct_in_a_row + 1, 0)
+        earlier = previous
+        previous = np.where(correct, items, -1)

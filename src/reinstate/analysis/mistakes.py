@@ -12,15 +12,17 @@ from reinstate.data.read import DataLike, read
 from reinstate.data.sessions import SessionOrder, session_order
 from reinstate.errors import DataError, require_at_least
 
-# In place of an intrusion's list lag: no earlier list in the table has its word, or it has none.
-UNMATCHED, NO_WORD = -1, -2
+# Codes that stand in place of an intrusion's list lag.
+UNMATCHED = -1  # No earlier list in the table has its word.
+NO_WORD = -2  # Its word was not recorded.
 
 
 def repeats(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """The share of responses that repeat a correct recall, and their number `per_list`."""
     data = read(data)
     tally = Tally(data, by)
-    tally.count(_groups(tally, data), 0, (data.recalls > 0) & ~data.correct, data.recalls != 0)
+    is_repeat = (data.recalls > 0) & ~data.correct
+    tally.count(_response_groups(tally, data), 0, actual=is_repeat, possible=data.recalls != 0)
     return tally.table("repeats", per_list=tally.per_list)
 
 
@@ -33,10 +35,10 @@ def intrusions(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """
     data = read(data)
     # Lists that a selection left out were still studied, so they are searched too.
-    whole, chosen = data.unselected
-    order = session_order(whole)
-    lags = _list_lags(whole, order)[chosen, : data.recalls.shape[1]]
-    complete = order.complete[chosen, None]
+    all_data, selected = data.unselected
+    order = session_order(all_data)
+    lags = _list_lags(all_data, order)[selected, : data.recalls.shape[1]]
+    complete = order.complete[selected, None]
     kinds = {
         "prior-list": lags > 0,
         "extra-list": (lags == UNMATCHED) & complete,
@@ -45,7 +47,8 @@ def intrusions(data: DataLike, *, by: By = None) -> pd.DataFrame:
     if not order.complete.all():
         kinds["unknown"] = (lags == UNMATCHED) & ~complete
     tally = Tally(data, by, kind=np.array(list(kinds)))
-    groups, responses = _groups(tally, data), data.recalls != 0
+    groups = _response_groups(tally, data)
+    responses = data.recalls != 0
     for kind, actual in enumerate(kinds.values()):
         tally.count(groups, kind, actual, responses)
     return tally.table("intrusions", per_list=tally.per_list)
@@ -59,27 +62,29 @@ def intrusion_lag(data: DataLike, *, by: By = None, max_lag: int = 5) -> pd.Data
     """
     require_at_least(1, max_lag=max_lag)
     data = read(data)
-    whole, chosen = data.unselected
-    order = session_order(whole)
-    if order.renumbered[chosen].any():
+    all_data, selected = data.unselected
+    order = session_order(all_data)
+    if order.renumbered[selected].any():
         raise DataError(
             f"{data.source} has no true list lags: it declares (missing_lists) that lists were "
             "left out and the rest renumbered. Use data whose lists have their original numbers."
         )
     tally = Tally(data, by, list_lag=np.arange(1, int(max_lag) + 1))
-    lags = _list_lags(whole, order)[chosen, : data.recalls.shape[1]]
-    late_enough = order.lists_before[chosen, None] >= max_lag
+    lags = _list_lags(all_data, order)[selected, : data.recalls.shape[1]]
+    late_enough = order.lists_before[selected, None] >= max_lag
     counted = (data.recalls == INTRUSION) & (lags != NO_WORD) & late_enough
-    observable = _observable_lags(whole, order, int(max_lag))[chosen]
-    groups = _groups(tally, data)
+    observable = _observable_lags(all_data, order, int(max_lag))[selected]
+    groups = _response_groups(tally, data)
     for column in range(int(max_lag)):
         possible = counted & observable[:, column, None]
         tally.count(groups, column, possible & (lags == column + 1), possible)
     return tally.table("intrusion-lag")
 
 
-def _groups(tally: Tally, data: RecallData) -> np.ndarray:
-    lists, responses = map(np.arange, data.recalls.shape)
+def _response_groups(tally: Tally, data: RecallData) -> np.ndarray:
+    """The group of each entry of `data.recalls`, in a shape that broadcasts to it."""
+    lists = np.arange(len(data))
+    responses = np.arange(data.recalls.shape[1])
     return tally.groups.of_responses(lists[:, None], responses)
 
 
@@ -111,11 +116,11 @@ def _list_lags(data: RecallData, order: SessionOrder) -> np.ndarray:
     intruded = _word_table(order, data.recall_grid(codes), data.recalls == INTRUSION)
     # Most studied words never intrude in their session, and leaving them out saves time.
     study_words = data.study_grid(codes)
-    sought = np.isin(
+    intrudes_in_session = np.isin(
         order.session[:, None] * len(words) + study_words,
         intruded["session"] * len(words) + intruded["word"],
     )
-    studied = _word_table(order, study_words, sought & (data.presented > 0))
+    studied = _word_table(order, study_words, intrudes_in_session & (data.presented > 0))
     found = pd.merge_asof(
         intruded,
         studied[["session", "word", "list"]].assign(source=studied["list"]),

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reinstate.analysis.groups import By
-from reinstate.analysis.masking import choices
+from reinstate.analysis.masking import Choices, choices
 from reinstate.analysis.ranks import rank_table
 from reinstate.analysis.tally import Tally
 from reinstate.data.read import DataLike, read
@@ -28,13 +28,7 @@ def semantic_crp(
     data = read(data)
     similarity = similarities(data, vectors)
     if edges is None:
-        items = data.first_presentations
-        pairs = similarity[
-            items[:, :, None] & items[:, None, :] & ~np.eye(items.shape[1], dtype=bool)
-        ]
-        marks = np.quantile(pairs if len(pairs) else [0], np.linspace(0, 1, 2 * BINS + 1))
-        uppers, first = np.unique(marks[2::2], return_index=True)
-        edges, middles = np.append(-np.inf, uppers), marks[1::2][first]
+        edges, middles = _decile_bins(similarity, data.first_presentations)
     else:
         edges = np.asarray(edges, dtype=float)
         if edges.ndim != 1 or len(edges) < 2 or not (np.diff(edges) > 0).all():
@@ -48,6 +42,22 @@ def semantic_crp(
     return tally.table("semantic-crp")
 
 
+def _decile_bins(similarity: np.ndarray, is_item: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The edges and medians of bins that each hold a tenth of the lists' pairs of words.
+
+    Deciles that are equal make one bin.
+    """
+    off_diagonal = ~np.eye(is_item.shape[1], dtype=bool)
+    pairs = similarity[is_item[:, :, None] & is_item[:, None, :] & off_diagonal]
+    if len(pairs) == 0:
+        pairs = np.zeros(1)
+    # These alternate between a bin's edge and its median.
+    quantiles = np.quantile(pairs, np.linspace(0, 1, 2 * BINS + 1))
+    upper_edges, distinct_bins = np.unique(quantiles[2::2], return_index=True)
+    medians = quantiles[1::2][distinct_bins]
+    return np.append(-np.inf, upper_edges), medians
+
+
 def distance_rank(
     data: DataLike, vectors: SimilarityLike, *, by: By = None, permutations: int = 0, seed: int = 0
 ) -> pd.DataFrame:
@@ -57,11 +67,8 @@ def distance_rank(
     """
     data = read(data)
     distance = -similarities(data, vectors)
-    return rank_table(
-        "distance-rank",
-        data,
-        lambda step: distance[step.lists, step.previous],
-        by,
-        permutations,
-        seed,
-    )
+
+    def distances(step: Choices) -> np.ndarray:
+        return distance[step.lists, step.previous]
+
+    return rank_table("distance-rank", data, distances, by, permutations, seed)

@@ -1,7 +1,8 @@
-"""From subjects' curves to the group's."""
+"""Means and intervals over subjects' curves."""
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from reinstate.analysis.tally import COUNTS, EXTRAS
 from reinstate.errors import DataError, ReinstateError
@@ -11,14 +12,19 @@ SUMMARY_COLUMNS = ("low", "high", "subjects")
 
 
 def predictive_band(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
-    """From a simulation's curves by `repetition`: their mean, and where a new one's would fall."""
+    """The mean curve of simulated experiments, and the band where a new one's would fall.
+
+    Each `repetition` is an experiment. With n of them, whose means have the standard deviation s,
+    `low` and `high` are mean ± t(n − 1)·s·√(1 + 1/n).
+    """
     from scipy.special import stdtrit
 
     renamed = curve.rename(columns=renamed_groups(curve))
-    bins = [name for name in _bins(renamed) if name != "repetition"]
+    bins = [name for name in _bin_columns(renamed) if name != "repetition"]
     experiments = renamed.groupby([*bins, "repetition"], dropna=False)["value"].mean().reset_index()
-    values = experiments.groupby(bins or np.zeros(len(experiments)), dropna=False)["value"]
-    mean, count = values.mean(), values.count()
+    values = _by_bin(experiments, bins)["value"]
+    mean = values.mean()
+    count = values.count()
     count = count.where(count > 1)
     margin = values.std() * np.sqrt(1 + 1 / count) * stdtrit(count - 1, (1 + level) / 2)
     band = pd.DataFrame({"value": mean, "low": mean - margin, "high": mean + margin})
@@ -30,6 +36,7 @@ def predictive_band(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame
 def summarize(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
     """The mean of subjects' values, with a t interval (`low`, `high`) over `subjects`.
 
+    For n subjects whose values have the standard deviation s, it is mean ± t(n − 1)·s/√n.
     Every subject weighs the same, and one without a value in a bin is left out of that bin.
     `actual` and `possible` are summed, so their ratio is the curve pooled over lists.
     A `by` column that is itself called `low`, `high` or `subjects` becomes `by_low`, and so on.
@@ -42,14 +49,18 @@ def summarize(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
     if not {"subject", *COUNTS} <= set(curve):
         raise DataError("summarize takes subjects' curves, such as the result of spc(data).")
     curve = curve.rename(columns=renamed_groups(curve))
-    bins = _bins(curve)
-    grouped = curve.groupby(bins or np.zeros(len(curve)), dropna=False)
-    mean, subjects = grouped["value"].mean(), grouped["value"].count()
-    degrees = np.where(subjects > 1, subjects - 1, np.nan)
-    margin = grouped["value"].sem() * stdtrit(degrees, (1 + level) / 2)
+    bins = _bin_columns(curve)
+    grouped = _by_bin(curve, bins)
+    mean = grouped["value"].mean()
+    subjects = grouped["value"].count()
+    degrees_of_freedom = np.where(subjects > 1, subjects - 1, np.nan)
+    margin = grouped["value"].sem() * stdtrit(degrees_of_freedom, (1 + level) / 2)
     summary = {"value": mean, "low": mean - margin, "high": mean + margin, "subjects": subjects}
-    summary |= {name: grouped[name].sum() for name in ("actual", "possible")}
-    summary |= {name: grouped[name].mean() for name in ("per_list", "baseline") if name in curve}
+    summary["actual"] = grouped["actual"].sum()
+    summary["possible"] = grouped["possible"].sum()
+    for name in ("per_list", "baseline"):
+        if name in curve:
+            summary[name] = grouped[name].mean()
     return pd.DataFrame(summary).reset_index(drop=not bins)
 
 
@@ -64,6 +75,13 @@ def renamed_groups(curve: pd.DataFrame) -> dict[str, str]:
     return names
 
 
-def _bins(curve: pd.DataFrame) -> list[str]:
+def _by_bin(curve: pd.DataFrame, bins: list[str]) -> DataFrameGroupBy:
+    """The rows grouped by these columns, or as one group if there are none."""
+    if not bins:
+        return curve.groupby(np.zeros(len(curve)))
+    return curve.groupby(bins, dropna=False)
+
+
+def _bin_columns(curve: pd.DataFrame) -> list[str]:
     """The columns that tell one subject's rows apart."""
     return [name for name in curve.columns if name not in ("subject", *COUNTS, *EXTRAS)]

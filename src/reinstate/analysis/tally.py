@@ -13,57 +13,74 @@ from reinstate.errors import DataError
 AXES = ("previous", "output", "position", "lag", "list_lag", "similarity")
 COUNTS = ("value", "actual", "possible")
 EXTRAS = ("per_list", "baseline", "p")
-MOST_ROWS = 50_000_000
+MAX_ROWS = 50_000_000
+
+
+def ratio_or_nan(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """`numerator / denominator`, with NaN where the denominator is not above 0."""
+    return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
 class Tally:
-    """Actual and possible counts, for each subject and `by` group, over a grid of bins."""
+    """Actual and possible counts, for each subject and `by` group, over a grid of bins.
+
+    Each keyword names an axis of the grid and gives its values, as in `lag=[-1, 0, 1]`. Bins are
+    numbered from 0, with the last axis changing fastest. With no axis there is one bin, 0.
+    """
 
     def __init__(self, data: RecallData, by: By, **axes: np.ndarray) -> None:
         self.groups = Groups(data, by)
-        if taken := [
-            name for name in self.groups.table if name in (*AXES, *axes, *COUNTS, *EXTRAS)
-        ]:
-            raise DataError(f"Results have a column {taken[0]!r} of their own. Rename yours.")
-        self._axes, self._bins = axes, math.prod(map(len, axes.values()))
-        if (rows := len(self.groups.table) * self._bins) > MOST_ROWS:
+        for name in self.groups.table:
+            if name in (*AXES, *axes, *COUNTS, *EXTRAS):
+                raise DataError(f"Results have a column {name!r} of their own. Rename yours.")
+        self._axes = axes
+        self._bin_count = math.prod(len(values) for values in axes.values())
+        rows = len(self.groups.table) * self._bin_count
+        if rows > MAX_ROWS:
             raise DataError(
-                f"The result would have {rows:,} rows, and the limit is {MOST_ROWS:,}. Group by a "
+                f"The result would have {rows:,} rows, and the limit is {MAX_ROWS:,}. Group by a "
                 "column with fewer values, or select fewer subjects."
             )
-        self._actual, self._possible = np.zeros(rows), np.zeros(rows, dtype=int)
+        self._actual = np.zeros(rows)
+        self._possible = np.zeros(rows, dtype=int)
         self._scored = False
 
     def count(
         self, groups: np.ndarray, bins: np.ndarray | int, actual: np.ndarray, possible: np.ndarray
     ) -> None:
-        """`actual` and `possible` mark entries of the groups and bins, which are broadcast."""
-        cells = np.broadcast_to(groups * self._bins + bins, possible.shape)
+        """Add 1 to a group's bin for each true entry of `actual`, and of `possible`.
+
+        `groups` and `bins` say where each entry is counted, and are broadcast to their shape.
+        """
+        cells = np.broadcast_to(groups * self._bin_count + bins, possible.shape)
         np.add.at(self._actual, cells[actual], 1.0)
         np.add.at(self._possible, cells[possible], 1)
 
     def score(self, groups: np.ndarray, bins: np.ndarray | int, scores: np.ndarray) -> None:
-        """For a mean: `actual` sums the scores that are not NaN, and `possible` counts them."""
-        known, self._scored = ~np.isnan(scores), True
-        cells = (groups * self._bins + bins)[known]
+        """Add scores towards a mean: `actual` sums those not NaN, and `possible` counts them."""
+        self._scored = True
+        known = ~np.isnan(scores)
+        cells = (groups * self._bin_count + bins)[known]
         np.add.at(self._actual, cells, scores[known].astype(float))
         np.add.at(self._possible, cells, 1)
 
     @property
     def values(self) -> np.ndarray:
         """For each group and bin, `actual / possible`, or NaN where nothing was possible."""
-        return self._actual / np.where(self._possible > 0, self._possible, np.nan)
+        return ratio_or_nan(self._actual, self._possible)
 
     @property
     def per_list(self) -> np.ndarray:
         """For each group and bin, `actual` over the number of lists."""
-        return self._actual / self.groups.list_counts.repeat(self._bins)
+        return self._actual / self.groups.list_counts.repeat(self._bin_count)
 
     def table(self, measure: str, **extras: np.ndarray) -> pd.DataFrame:
-        """The tidy result, named for plots."""
+        """A table with a row for each group and bin. Plots find `measure` in its `attrs`."""
         shape = (len(self.groups.table), *map(len, self._axes.values()))
-        group, *places = np.unravel_index(np.arange(len(self._actual)), shape)
-        bins = {name: axis[at] for (name, axis), at in zip(self._axes.items(), places, strict=True)}
+        group, *axis_indices = np.unravel_index(np.arange(len(self._actual)), shape)
+        bins = {}
+        for name, indices in zip(self._axes, axis_indices, strict=True):
+            bins[name] = self._axes[name][indices]
         actual = self._actual if self._scored else self._actual.astype(int)
         table = self.groups.table.iloc[group].reset_index(drop=True)
         table = table.assign(
@@ -71,6 +88,7 @@ class Tally:
         )
         if not self.groups.of_whole_lists:
             # Padding and intrusions make groups that nothing may ever be counted in.
-            table = table[(np.bincount(group, self._possible) > 0)[group]].reset_index(drop=True)
+            possible_in_group = np.bincount(group, weights=self._possible)
+            table = table[possible_in_group[group] > 0].reset_index(drop=True)
         table.attrs["measure"] = measure
         return table

@@ -15,12 +15,15 @@ from reinstate.data.read import DataLike, read
 
 
 def all_lags(data: RecallData) -> np.ndarray:
-    """From the farthest backward to the farthest forward."""
+    """The lags from −(L − 1) to L − 1, where L is the length of the longest list."""
     return np.arange(1 - data.presented.shape[1], data.presented.shape[1])
 
 
 def lag_crp(data: DataLike, *, by: By = None) -> pd.DataFrame:
-    """Conditional response probability: how often a possible transition of each `lag` is made."""
+    """Conditional response probability: how often a possible transition of each `lag` is made.
+
+    CRP(lag) = transitions of that lag / transitions at which the item at that lag was available.
+    """
     data = read(data)
     lags = all_lags(data)
     tally = Tally(data, by, lag=lags)
@@ -36,8 +39,9 @@ def compound_lag_crp(data: DataLike, *, by: By = None) -> pd.DataFrame:
     lags = all_lags(data)
     tally = Tally(data, by, previous=lags, lag=lags)
     for step in choices(data, after=2):
-        before = (step.previous - step.earlier - lags[0])[:, None]
-        bins = before * len(lags) + step.lags - lags[0]
+        previous_lag = step.previous - step.earlier
+        previous_bin = previous_lag - lags[0]
+        bins = previous_bin[:, None] * len(lags) + step.lags - lags[0]
         tally.count(tally.groups.of_transitions(step), bins, step.chosen, step.available)
     return tally.table("compound-lag-crp")
 

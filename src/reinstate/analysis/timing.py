@@ -7,6 +7,7 @@ from reinstate.analysis.groups import By
 from reinstate.analysis.masking import choices
 from reinstate.analysis.tally import Tally
 from reinstate.analysis.temporal import all_lags
+from reinstate.data import RecallData
 from reinstate.data.cells import NO_NUMBER, map_distinct, numbers, text
 from reinstate.data.read import DataLike, read
 from reinstate.errors import DataError, ReinstateError, suggest
@@ -32,21 +33,42 @@ def irt(
     if along not in ALONG:
         raise ReinstateError(f"Times cannot be along {along!r}. {suggest(along, ALONG)}")
     data = read(data)
-    column, responses = data.event_column(time), data.recalls != 0
-    times = data.recall_grid(numbers(column))
-    written = data.recall_grid(map_distinct(column, lambda cell: text(cell) not in NO_NUMBER, bool))
-    gaps = np.diff(times, axis=1, prepend=0) if cumulative else times
-    problems = {
-        "is not a number": written & ~np.isfinite(times),
-        "runs backward. If it holds intervals, set cumulative=false": responses & (gaps < 0),
-    }
-    for problem, bad in problems.items():
-        if bad.any():
-            where = data.describe_list(int(bad.any(axis=1).argmax()))
-            raise DataError(f"{data.source}, {where}: {time} {problem}.")
-    axis = all_lags(data) if along == "lag" else np.arange(2, data.presented.shape[1] + 1)
+    intervals = _inter_response_times(data, time, cumulative)
+    output_positions = np.arange(2, data.presented.shape[1] + 1)
+    axis = all_lags(data) if along == "lag" else output_positions
     tally = Tally(data, by, **{along: axis})
     for step in choices(data, after=1):
-        bins = step.item - step.previous - axis[0] if along == "lag" else step.output - 1
-        tally.score(tally.groups.of_transitions(step)[:, 0], bins, gaps[step.lists, step.response])
+        if along == "lag":
+            lag = step.item - step.previous
+            bins = lag - axis[0]
+        else:
+            # The first interval ends at the recall that has one correct recall before it.
+            bins = step.output - 1
+        groups = tally.groups.of_transitions(step)[:, 0]
+        tally.score(groups, bins, intervals[step.lists, step.response])
     return tally.table("irt")
+
+
+def _inter_response_times(data: RecallData, time: str, cumulative: bool) -> np.ndarray:
+    """Shaped like `recalls`: the time since the response before, or NaN if it is not known."""
+    column = data.event_column(time)
+    times = data.recall_grid(numbers(column))
+    is_filled = map_distinct(column, lambda cell: text(cell) not in NO_NUMBER, bool)
+    not_a_number = data.recall_grid(is_filled) & ~np.isfinite(times)
+    if not_a_number.any():
+        raise DataError(f"{_first_list_with(not_a_number, data)}: {time} is not a number.")
+
+    intervals = np.diff(times, axis=1, prepend=0) if cumulative else times
+    runs_backward = (data.recalls != 0) & (intervals < 0)
+    if runs_backward.any():
+        raise DataError(
+            f"{_first_list_with(runs_backward, data)}: {time} runs backward. If it holds "
+            "intervals, set cumulative=false."
+        )
+    return intervals
+
+
+def _first_list_with(responses: np.ndarray, data: RecallData) -> str:
+    """The source and name of the first list that has one of these responses."""
+    index = int(responses.any(axis=1).argmax())
+    return f"{data.source}, {data.describe_list(index)}"

@@ -22,7 +22,7 @@ MAX_LINE_LENGTH = 2**20
 
 
 def is_gzipped(path: Path) -> bool:
-    """Whether the name says so."""
+    """Whether the file's name ends in `.gz`."""
     return path.suffix.lower() == ".gz"
 
 
@@ -37,7 +37,10 @@ def require_small(path: Path, size: int) -> None:
 
 @contextmanager
 def unreadable_as(path: Path, kind: str) -> Iterator[None]:
-    """Say that a file is not of this kind. Libraries raise all types of error for a bad one."""
+    """Turn any error inside the block into a DataError: the file cannot be read as `kind`.
+
+    Libraries raise all types of error for a bad file.
+    """
     try:
         yield
     except (DataError, ImportError, MemoryError):
@@ -100,10 +103,12 @@ def _unpacked_chunks(path: Path) -> Iterator[bytes]:
     to_measure = path.is_file()
     with path.open("rb") as packed, gzip.GzipFile(fileobj=packed) as file:
         for chunk in _chunks(file, path):
-            if to_measure and packed_size * file.tell() / packed.tell() > MAX_BYTES / 2:
-                with gzip.GzipFile(path) as again:
-                    require_small(path, again.seek(MAX_BYTES + 1))
-                to_measure = False
+            if to_measure:
+                projected_size = packed_size * file.tell() / packed.tell()
+                if projected_size > MAX_BYTES / 2:
+                    with gzip.GzipFile(path) as again:
+                        require_small(path, again.seek(MAX_BYTES + 1))
+                    to_measure = False
             yield chunk
 
 

@@ -36,7 +36,7 @@ def list_values(
     return grouped[chosen].first()
 
 
-def _count(rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
+def _rows_per_list(rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
     """How many of these rows each list has."""
     return np.bincount(lists[rows], minlength=lists[-1] + 1)
 
@@ -46,9 +46,9 @@ def _fills_a_phase(filled: np.ndarray, lists: np.ndarray, studied: np.ndarray) -
 
     A flag on one word, with blanks for the others, does not.
     """
-    no_value = _count(filled, lists) == 0
-    all_study_rows = _count(studied & ~filled, lists) == 0
-    just_recall_rows = _count(filled == studied, lists) == 0
+    no_value = _rows_per_list(filled, lists) == 0
+    all_study_rows = _rows_per_list(studied & ~filled, lists) == 0
+    just_recall_rows = _rows_per_list(filled == studied, lists) == 0
     return bool((no_value | all_study_rows | just_recall_rows).all())
 
 
@@ -65,5 +65,5 @@ def _is_written_once(column: pd.Series, lists: np.ndarray) -> bool:
 
 def _has_stray_blanks(column: pd.Series, lists: np.ndarray, studied: np.ndarray) -> bool:
     """Whether a column tells lists apart, and a few of them lack it on one study row."""
-    blanks = _count(studied & column.isna().to_numpy(), lists)
+    blanks = _rows_per_list(studied & column.isna().to_numpy(), lists)
     return bool(column.nunique() > 1 and blanks.max() == 1 and blanks.mean() <= 0.5)

@@ -21,9 +21,9 @@ from reinstate.data.columns import UNIDENTIFIED
 from reinstate.data.pool_headers import (
     ID_HEADERS,
     WORD_HEADERS,
-    heads_columns,
-    heads_words,
-    names_ids,
+    is_header_of_columns,
+    is_header_of_words,
+    is_id_header,
 )
 from reinstate.data.side_files import Line, has_word, header_words, read_lines, without_title
 from reinstate.errors import DataError
@@ -49,9 +49,11 @@ def read_pool(given: Any, used: Collection[str] = ()) -> Pool:
     if isinstance(given, str | os.PathLike):
         return _from_lines(read_lines(given), str(given), set(used))
     if isinstance(given, pd.DataFrame):
-        rows = [given.columns.tolist(), *given.to_numpy(dtype=object).tolist()]
-        lines = [Line(number, [text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
-        return _from_columns(lines[0].cells, lines[1:], "the pool", set(used), [])
+        header = [text(name) for name in given.columns]
+        lines = []
+        for number, row in enumerate(given.to_numpy(dtype=object).tolist(), 2):
+            lines.append(Line(number, [text(cell) for cell in row]))
+        return _from_columns(header, lines, "the pool", set(used), [])
     if isinstance(given, Mapping):
         return Pool(_by_id(given.keys(), map(text, given.values())))
     if not isinstance(given, Iterable):
@@ -68,7 +70,8 @@ def name_items(table: pd.DataFrame, pool: Any, source: str, notes: list[str]) ->
     used = [key for key in ids.unique() if key != UNIDENTIFIED and is_number(key)]
     found = read_pool(pool, used)
     notes.extend(found.notes)
-    if unknown := [key for key in used if key not in found.words]:
+    unknown = [key for key in used if key not in found.words]
+    if unknown:
         row = table.index[(ids == unknown[0]).to_numpy()][0]
         raise DataError(
             f"{source}, row {row}: the pool has {len(found.words):,} words, and none has the id "
@@ -82,14 +85,17 @@ def name_items(table: pd.DataFrame, pool: Any, source: str, notes: list[str]) ->
 
 
 def _as_integers_if_whole(ids: pd.Series) -> pd.Series:
+    """The ids as integers, unless any is missing or has a fraction."""
     return ids.astype("int64") if (ids % 1 == 0).all() else ids
 
 
 def _by_id(ids: Iterable[Any], words: Iterable[str]) -> dict[str, str]:
+    """The words by their ids, without the blank ones."""
     return {number_key(key): word for key, word in zip(ids, words, strict=True) if word}
 
 
 def _in_order(words: list[str]) -> dict[str, str]:
+    """The words by ids that count from 1."""
     return _by_id(range(1, len(words) + 1), words)
 
 
@@ -106,9 +112,9 @@ def _from_lines(lines: list[Line], source: str, used: set[str]) -> Pool:
 
     top, below = body[0], body[1:]
     if any(len(line.filled) > 1 for line in below):
-        has_header = heads_columns(top, below)
+        has_header = is_header_of_columns(top, below)
     else:
-        has_header = heads_words(body, source, used, notes)
+        has_header = is_header_of_words(body, source, used, notes)
     if not has_header:
         return _from_columns(None, body, source, used, notes)
     header = ", ".join(top.filled)
@@ -120,14 +126,20 @@ def _split_at_spaces(lines: list[Line]) -> list[Line]:
     """Two columns for a file whose lines are like `12 apple` or `apple 12`. Others stay whole."""
     if len(lines[0].cells) > 1:
         return lines
-    for pattern, word in ((NUMBER_THEN_WORD, 2), (WORD_THEN_NUMBER, 1)):
+    for pattern, word_group in ((NUMBER_THEN_WORD, 2), (WORD_THEN_NUMBER, 1)):
         top, *below = [pattern.fullmatch(line.cells[0]) for line in lines]
-        pairs = [match for match in below if match]
+        matches = [match for match in below if match]
+        distinct_words = {match[word_group] for match in matches}
         # `word 1`, `word 2`, ... are the words themselves.
-        if len(pairs) == len(below) and len({match[word] for match in pairs}) > 1:
-            first, _, second = lines[0].cells[0].partition(" ")
-            rows = [top.groups() if top else (first, second), *(each.groups() for each in pairs)]
-            return [Line(line.number, list(row)) for line, row in zip(lines, rows, strict=True)]
+        if len(matches) < len(below) or len(distinct_words) <= 1:
+            continue
+        if top:
+            rows = [list(top.groups())]
+        else:
+            first_name, _, second_name = lines[0].cells[0].partition(" ")
+            rows = [[first_name, second_name]]
+        rows += [list(match.groups()) for match in matches]
+        return [Line(line.number, row) for line, row in zip(lines, rows, strict=True)]
     return lines
 
 
@@ -137,15 +149,17 @@ def _from_columns(
     """The pool in the lines below the header, which is None if there is none."""
     if not lines:
         raise DataError(f"{source} has a header and no words. Add a word a line.")
-    columns = [list(cells) for cells in zip(*(line.cells for line in lines), strict=True)]
+    rows = [line.cells for line in lines]
+    columns = [list(cells) for cells in zip(*rows, strict=True)]
     names = header or [""] * len(columns)
-    place = _word_column(names, columns, source)
-    words = columns[place]
+    word_column = _word_column(names, columns, source)
+    words = columns[word_column]
     if not used and not any(has_word(name, ID_HEADERS) for name in names):
         return Pool(_in_order(words), tuple(notes))
 
-    others = [(names[each], columns[each]) for each in range(len(columns)) if each != place]
-    id_columns = [cells for name, cells in others if names_ids(name)]
+    others = list(zip(names, columns, strict=True))
+    del others[word_column]
+    id_columns = [cells for name, cells in others if is_id_header(name)]
     by_position = False
     if not id_columns:
         id_columns = [cells for _, cells in others if all(map(_is_whole_number, cells))]
@@ -167,32 +181,41 @@ def _is_whole_number(cell: str) -> bool:
 
 
 def _are_distinct(ids: list[str]) -> bool:
+    """Whether the cells are all filled, and no two are the same."""
     return all(ids) and len({number_key(cell) for cell in ids}) == len(ids)
 
 
 def _word_column(names: list[str], columns: list[list[str]], source: str) -> int:
-    """Which column holds the words. Each test is used only if several columns are still left."""
-    places = list(range(len(columns)))
-    tests = (
-        lambda place: not names_ids(names[place]),
-        lambda place: any(columns[place]) or word_key(names[place]) == "word",
-        lambda place: not all(map(is_number, columns[place])),
-        lambda place: set(header_words(names[place])) <= WORD_HEADERS and bool(names[place]),
-        lambda place: word_key(names[place]) == "word",
-        # A category comes again and again, and a word once.
-        lambda place: _are_distinct(columns[place]),
-    )
-    for test in tests:
-        places = [place for place in places if test(place)] or places
-    words = [cell for cell in columns[places[0]] if cell]
+    """The index of the column that has the most telling signs of holding the words."""
+    signs = [_signs_of_words(name, cells) for name, cells in zip(names, columns, strict=True)]
+    # Tuples are compared from the left, so a later sign only breaks a tie in the earlier ones.
+    best = max(signs)
+    index = signs.index(best)
+    words = [cell for cell in columns[index] if cell]
     # Numbers are the words only if they stand alone, or the header says so.
-    may_be_numbers = len(columns) == 1 or has_word(names[places[0]], WORD_HEADERS)
-    if len(places) != 1 or not words or (all(map(is_number, words)) and not may_be_numbers):
+    may_be_numbers = len(columns) == 1 or has_word(names[index], WORD_HEADERS)
+    is_tied = signs.count(best) > 1
+    if is_tied or not words or (all(map(is_number, words)) and not may_be_numbers):
         raise DataError(
             f"{source}: it is unclear which column holds the words. Add a header that names it "
             "'word'. If the file has one column, put quotes around words that contain a comma."
         )
-    return places[0]
+    return index
+
+
+def _signs_of_words(name: str, cells: list[str]) -> tuple[bool, ...]:
+    """Whether a column has each sign of holding the words, the most telling first."""
+    is_named_word = word_key(name) == "word"
+    is_named_like_words = bool(name) and set(header_words(name)) <= WORD_HEADERS
+    return (
+        not is_id_header(name),
+        any(cells) or is_named_word,
+        not all(map(is_number, cells)),
+        is_named_like_words,
+        is_named_word,
+        # A category comes again and again, and a word once.
+        _are_distinct(cells),
+    )
 
 
 def _by_position(

@@ -19,22 +19,25 @@ ID_HEADERS = {"id", "ids", "no", "nr", "num", "number", "itemno", "itemnos", "wo
 ENOUGH_FOR_A_PATTERN = 6
 
 
-def names_ids(name: str) -> bool:
+def is_id_header(name: str) -> bool:
     """Whether a column's name is like `id` or `item_number`, and not like `category_id`."""
+    if name == "#":
+        return True
     words = set(header_words(name))
-    return name == "#" or bool(words & ID_HEADERS and words <= ID_HEADERS | WORD_HEADERS)
+    has_id_word = not words.isdisjoint(ID_HEADERS)
+    return has_id_word and words <= (ID_HEADERS | WORD_HEADERS)
 
 
-def heads_columns(top: Line, below: list[Line]) -> bool:
+def is_header_of_columns(top: Line, below: list[Line]) -> bool:
     """Whether the first of some lines with several columns is their header."""
-    for place, cell in enumerate(top.cells):
-        if all(is_number(line.cells[place]) for line in below) and not is_number(cell):
+    for index, cell in enumerate(top.cells):
+        if all(is_number(line.cells[index]) for line in below) and not is_number(cell):
             return True
     has_numbers = any(is_number(cell) for cell in top.cells)
     return not has_numbers and any(has_word(cell, WORD_HEADERS) for cell in top.cells)
 
 
-def heads_words(lines: list[Line], source: str, used: set[str], notes: list[str]) -> bool:
+def is_header_of_words(lines: list[Line], source: str, used: set[str], notes: list[str]) -> bool:
     """Whether the first line of a single column is a header. It is refused if that is unclear."""
     first, *others = [line.filled[0] for line in lines]
     if not others:
@@ -42,8 +45,10 @@ def heads_words(lines: list[Line], source: str, used: set[str], notes: list[str]
     parts = set(header_words(first))
     names = parts & WORD_HEADERS
     # `word 1` above `word 2` is no header, and `news item` is less likely one than `item_name`.
-    if parts != names and 2 * sum(has_word(word, names) for word in others) >= len(others):
-        names = set()
+    if parts != names:
+        others_with_the_name = sum(has_word(word, names) for word in others)
+        if others_with_the_name >= len(others) / 2:
+            names = set()
     is_named = bool(names) and (" " not in first or parts <= WORD_HEADERS | POSSIBLE_HEADERS)
     is_possible = word_key(first) in POSSIBLE_HEADERS and not _is_like_others(first, others)
     may_be_named = bool(names) or is_possible

@@ -25,7 +25,7 @@ def read_run_file(folder: Path, format_name: str | None = None) -> Record:
         raise StorageError(
             f"{path} cannot be read ({reason}). Name a folder that reinstate wrote."
         ) from None
-    if not isinstance(record, dict) or format_name not in (None, record.get("format")):
+    if not isinstance(record, dict) or (format_name and record.get("format") != format_name):
         raise StorageError(f"{path} is not of the format {format_name}. Name another folder.")
     version = record.get("format_version")
     if isinstance(version, int) and version > VERSION:
@@ -35,7 +35,10 @@ def read_run_file(folder: Path, format_name: str | None = None) -> Record:
         )
     if version not in range(1, VERSION + 1):
         raise damaged(path, "it has no format version")
-    for key in ("run", "outcome") if version == 1 else ("run", "outcome", "files"):
+    required = ["run", "outcome"]
+    if version != 1:
+        required.append("files")
+    for key in required:
         if not isinstance(record.get(key), dict):
             raise damaged(path, f"it has lost its entry {key!r}")
     return record
@@ -43,8 +46,14 @@ def read_run_file(folder: Path, format_name: str | None = None) -> Record:
 
 def run_file_text(format_name: str, run: Record, outcome: Record, files: dict[str, Any]) -> str:
     """The text of `run.json`. `files` has the checksum of each file that the run wrote."""
-    record = {"format": format_name, "format_version": VERSION, "run": run, "outcome": outcome}
-    return json.dumps(record | {"files": files}, indent=2) + "\n"
+    record = {
+        "format": format_name,
+        "format_version": VERSION,
+        "run": run,
+        "outcome": outcome,
+        "files": files,
+    }
+    return json.dumps(record, indent=2) + "\n"
 
 
 def checksum(name: str, content: bytes) -> str:
@@ -61,7 +70,7 @@ def require_whole(path: Path, expected_checksum: str | None) -> None:
     content = path.read_bytes()
     if path.suffix == ".csv" and not content.endswith((b"\n", b"\r")):
         raise damaged(path, "it has lost the end of its last line")
-    if expected_checksum not in (None, checksum(path.name, content)):
+    if expected_checksum is not None and checksum(path.name, content) != expected_checksum:
         loss = "it has lost rows" if path.suffix == ".csv" else "it cannot be read whole"
         raise damaged(path, f"{loss}, or has been changed since it was saved")
 

@@ -15,7 +15,7 @@ from reinstate.errors import DataError
 
 # The comma comes last, since it may be a decimal comma in a file that uses one of the others.
 DELIMITERS = "\t;|,"
-MOST_TITLE_LINES = 50
+MAX_TITLE_LINES = 50
 # A comment, Excel's line that names the delimiter, and the fence around pasted code.
 NOT_AN_ENTRY = re.compile(r'\s*("?# .*|sep=.?|```\w*)\s*')
 OPEN_QUOTE = re.compile(r'(^|[,;\t|]) *"[^"]*$')
@@ -40,10 +40,15 @@ class Line:
         return [cell for cell in self.cells if cell]
 
 
+def numbered_lines(path: Path) -> dict[int, str]:
+    """A file's lines by their numbers from 1, without comments."""
+    numbered = enumerate(read_text(path).splitlines(), 1)
+    return {number: line for number, line in numbered if not NOT_AN_ENTRY.fullmatch(line)}
+
+
 def read_lines(path: PathLike) -> list[Line]:
     """A file's lines, all with the same number of cells, without comments and blank lines."""
-    numbered = enumerate(read_text(Path(path).expanduser()).splitlines(), 1)
-    lines = {number: line for number, line in numbered if not NOT_AN_ENTRY.fullmatch(line)}
+    lines = numbered_lines(Path(path).expanduser())
     delimiter = _delimiter(list(lines.values()))
     rows = {}
     for number, line in lines.items():
@@ -59,18 +64,23 @@ def read_lines(path: PathLike) -> list[Line]:
         raise DataError(f"{path} is empty. Check that it was saved.")
 
     # A column with nothing in it is a delimiter at the end of each line.
-    used = sorted({place for cells in rows.values() for place, cell in enumerate(cells) if cell})
-    return [
-        Line(number, [cells[place] if place < len(cells) else "" for place in used])
-        for number, cells in rows.items()
-    ]
+    filled_columns: set[int] = set()
+    for cells in rows.values():
+        filled_columns.update(index for index, cell in enumerate(cells) if cell)
+    columns = sorted(filled_columns)
+    return [Line(number, _cells_at(cells, columns)) for number, cells in rows.items()]
+
+
+def _cells_at(cells: list[str], columns: list[int]) -> list[str]:
+    """A row's cells in these columns, with blanks past the end of the row."""
+    return [cells[index] if index < len(cells) else "" for index in columns]
 
 
 def _delimiter(lines: list[str]) -> str | None:
     """The delimiter that most lines have, or None if the file has one column."""
     filled = [line for line in lines if line.strip()]
     for delimiter in DELIMITERS:
-        if 2 * sum(delimiter in line for line in filled) > len(filled):
+        if sum(delimiter in line for line in filled) > len(filled) / 2:
             return delimiter
     return None
 
@@ -78,8 +88,10 @@ def _delimiter(lines: list[str]) -> str | None:
 def _split(line: str, delimiter: str | None) -> list[str]:
     """A line's cells, without their quotes."""
     # With no delimiter the line is one cell, which is passed through the parser for its quotes.
-    line = line if delimiter else line.strip().rstrip(DELIMITERS).replace("\t", " ")
-    cells = next(csv.reader([line], delimiter=delimiter or "\t", skipinitialspace=True), [])
+    if delimiter is None:
+        line = line.strip().rstrip(DELIMITERS).replace("\t", " ")
+        delimiter = "\t"
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [text(cell) for cell in cells]
 
 
@@ -99,11 +111,11 @@ def without_title(lines: list[Line], names: Collection[str]) -> list[Line]:
 
     A title is a few phrases, above a header or above lines with more cells.
     """
-    for place, line in enumerate(lines[:MOST_TITLE_LINES]):
+    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
         first = line.filled[0]
         is_phrase = " " in first and not set(header_words(first)).issubset(names)
         if len(line.filled) > 1 or (has_word(first, names) and not is_phrase):
-            return lines[place:]
+            return lines[index:]
         if not is_phrase and len(line.cells) == 1:
             break
     return lines
@@ -121,14 +133,15 @@ def read_list_values(path: PathLike, option: str, count: int, notes: list[str]) 
     top, below = lines[0], lines[1:]
     column = _value_column(path, lines, option)
     values = [line.cells[column] for line in lines]
-    if below and _heads(values[0], values[1:], names):
+    if below and _is_header(values[0], values[1:], names):
         if len(below) != count:
             raise DataError(
                 f"{path} has {len(below):,} values for {count:,} lists, if {values[0]!r} on line "
                 f"{top.number} is a header. Give one a list, below a header such as {option!r}."
             )
         notes.append(f"{values[0]!r} on line {top.number} of {path} was taken as a header.")
-        lines, values = below, values[1:]
+        lines = below
+        values = values[1:]
     elif top.number > first_line:
         notes.append(f"Left out the title of {path}, above line {top.number}.")
 
@@ -143,13 +156,16 @@ def read_list_values(path: PathLike, option: str, count: int, notes: list[str]) 
 def _value_column(path: PathLike, lines: list[Line], option: str) -> int:
     """Which column holds the values: the only one, or the one that the header names."""
     top = lines[0].cells
-    filled = [place for place in range(len(top)) if any(line.cells[place] for line in lines)]
+    filled = []
+    for index in range(len(top)):
+        if any(line.cells[index] for line in lines):
+            filled.append(index)
     # A column with a blank name holds the row numbers that pandas and R save.
-    named = [place for place in filled if top[place]]
+    named = [index for index in filled if top[index]]
     if len(named) > 1:
         # `id` alone may be a row's id, so it does not pick a column.
         names = HEADER_WORDS[option] - {"id", "ids"}
-        named = [place for place in named if has_word(top[place], names)]
+        named = [index for index in named if has_word(top[index], names)]
     if len(named) != 1:
         raise DataError(
             f"{path} has {len(filled)} columns. Keep one, or give it the header {option!r}."
@@ -157,7 +173,7 @@ def _value_column(path: PathLike, lines: list[Line], option: str) -> int:
     return named[0]
 
 
-def _heads(first: str, others: list[str], names: Collection[str]) -> bool:
+def _is_header(first: str, others: list[str], names: Collection[str]) -> bool:
     """Whether the first cell of a column is its name, and not a value like the others."""
     if first in others:
         return False

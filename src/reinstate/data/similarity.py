@@ -15,7 +15,7 @@ BATCH_NUMBERS = 2**21
 
 
 def meaningful_vectors(source: VectorsLike) -> WordVectors:
-    """As `read_vectors`, but random ones will not do."""
+    """The vectors that `read_vectors` gives. Random ones are refused, as they have no meaning."""
     vectors = read_vectors(source)
     if vectors.name == RANDOM:
         raise DataError(
@@ -32,24 +32,32 @@ def similarities(data: RecallData, source: SimilarityLike) -> np.ndarray:
     """
     codes, words = data.word_codes
     if isinstance(source, pd.DataFrame):
-        return _square(source, words)[codes[:, :, None], codes[:, None, :]]
+        matrix = _similarity_matrix(source, words)
+        return matrix[codes[:, :, None], codes[:, None, :]]
     vectors = meaningful_vectors(source).lookup(words).astype(float)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    parts = np.array_split(codes, 1 + codes.size * vectors.shape[1] // BATCH_NUMBERS)
-    return np.concatenate([(rows := vectors[part]) @ rows.mT for part in parts])
+    batch_count = 1 + codes.size * vectors.shape[1] // BATCH_NUMBERS
+    cosines = []
+    for batch in np.array_split(codes, batch_count):
+        list_vectors = vectors[batch]
+        cosines.append(list_vectors @ list_vectors.mT)
+    return np.concatenate(cosines)
 
 
-def _square(table: pd.DataFrame, words: list[str]) -> np.ndarray:
-    keys, places = pd.Index(map(word_key, words)), []
+def _similarity_matrix(table: pd.DataFrame, words: list[str]) -> np.ndarray:
+    """(words, words) the table's entries for these words, with 0 on the diagonal."""
+    keys = pd.Index(map(word_key, words))
+    indices = []
     for labels in (table.index.map(word_key), table.columns.map(word_key)):
         if labels.has_duplicates or not keys.isin(labels).all():
-            odd = [*labels[labels.duplicated()], *keys[~keys.isin(labels)]]
+            repeated_or_missing = [*labels[labels.duplicated()], *keys[~keys.isin(labels)]]
             raise DataError(
                 "A table of similarities needs one row and one column for each studied word. "
-                f"Check {abridge(odd, 20)}."
+                f"Check {abridge(repeated_or_missing, 20)}."
             )
-        places.append(labels.get_indexer(keys))
-    matrix = table.iloc[places[0], places[1]].to_numpy(dtype=float, copy=True)
+        indices.append(labels.get_indexer(keys))
+    rows, columns = indices
+    matrix = table.iloc[rows, columns].to_numpy(dtype=float, copy=True)
     np.fill_diagonal(matrix, 0)
     if not np.isfinite(matrix).all():
         raise DataError("The table of similarities has blanks for studied words. Fill them in.")

@@ -1,4 +1,4 @@
-"""Dealing each subject's lists out at random."""
+"""A random order of each subject's lists, for splitting them into folds or held-out sets."""
 
 import hashlib
 
@@ -8,15 +8,14 @@ from reinstate.data.dataset import RecallData
 
 
 def shuffled_ranks(data: RecallData, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each list: its place in a shuffle of its subject's lists, and how many those are.
+    """For each list: its rank from 0 in a shuffle of its subject's lists, and their number.
 
-    A subject's shuffle does not depend on who else is in the data.
+    A subject's shuffle is seeded by their id, so it does not depend on who else is in the data.
     """
     counts = np.bincount(data.subject_index)
-    ranks = [
-        np.random.default_rng([seed, *hashlib.sha256(str(subject).encode()).digest()]).permutation(
-            count
-        )
-        for subject, count in zip(data.subjects, counts, strict=True)
-    ]
+    ranks = []
+    for subject, count in zip(data.subjects, counts, strict=True):
+        subject_hash = hashlib.sha256(str(subject).encode()).digest()
+        random = np.random.default_rng([seed, *subject_hash])
+        ranks.append(random.permutation(count))
     return np.concatenate(ranks), np.repeat(counts, counts)

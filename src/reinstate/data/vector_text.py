@@ -28,9 +28,11 @@ class VectorText:
         self._overlong: dict[str, int] = {}
         for number, text in enumerate(lines, 1):
             line = text.strip().replace("\t", " ").encode()
-            if self._lines and line:
+            if not line:
+                continue
+            if self._lines:
                 self._add(number, line)
-            elif line:
+            else:
                 self._start(number, line)
         if not self._lines:
             raise DataError(
@@ -52,7 +54,7 @@ class VectorText:
         return None
 
     def _start(self, number: int, line: bytes) -> None:
-        """Take word2vec's header or the first word, whichever comes first giving the dimensions."""
+        """Read word2vec's header or the first word's line. The first to come sets `dimensions`."""
         fields = line.split()
         if not self.dimensions:
             # word2vec's header gives the numbers of words and dimensions.
@@ -105,6 +107,7 @@ class VectorText:
         return values
 
     def _bad_line(self, number: int) -> DataError:
+        """The error for a line that is not a word and its numbers."""
         return DataError(
             f"{self._source}, line {number}: expected a word, then {self.dimensions} numbers that "
             f"are not all zero, with spaces between. {USE_THE_FORMAT}"

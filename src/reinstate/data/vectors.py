@@ -44,14 +44,14 @@ class WordVectors:
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """(words, dimensions) vectors. Letter case does not matter."""
         # A large file has vectors for numerals, which say nothing of the words that ids stand for.
-        numbered = len(words) and self.name != RANDOM and all(word.isdecimal() for word in words)
-        if numbered and not (self.words and all(word.isdecimal() for word in self.words)):
+        if self.name != RANDOM and _are_numerals(words) and not _are_numerals(self.words):
             raise DataError(
                 f"The items are numbers, and {self.name} holds words. If they are ids, give their "
                 f"word pool with {how('pool=FILE')}."
             )
         found = {word: self.find(word_key(word)) for word in words}
-        if missing := [word for word, vector in found.items() if vector is None]:
+        missing = [word for word, vector in found.items() if vector is None]
+        if missing:
             raise DataError(
                 f"{self.name} has no vector for {len(missing)} of the studied words: "
                 f"{abridge(missing, 50)}. Give vectors that hold them (--vectors), or correct "
@@ -62,9 +62,9 @@ class WordVectors:
 
     def only(self, words: Sequence[str]) -> "WordVectors":
         """The vectors of these words alone, which are light enough to send to another machine."""
-        return (
-            self if self.name == RANDOM else table_of_vectors(self.name, words, self.lookup(words))
-        )
+        if self.name == RANDOM:
+            return self
+        return table_of_vectors(self.name, words, self.lookup(words))
 
 
 VectorsLike = WordVectors | PathLike | None
@@ -85,7 +85,8 @@ def read_vectors(source: VectorsLike) -> WordVectors:
         lines = read_zipped_lines(Path(hub.download(repository, archive)), member)
         return _from_text(name, VectorText(lines, name))
     if name.startswith("hub:"):
-        return WordVectors(name, *hub.token_vectors(name.removeprefix("hub:")))
+        dimensions, find = hub.token_vectors(name.removeprefix("hub:"))
+        return WordVectors(name, dimensions, find)
     path = Path(source).expanduser()
     return _from_text(path.name, VectorText(read_lines(path), name))
 
@@ -96,7 +97,13 @@ def table_of_vectors(name: str, words: Iterable[str], vectors: np.ndarray) -> Wo
     return WordVectors(name, vectors.shape[1], rows.get, rows.keys())
 
 
+def _are_numerals(words: Collection[str]) -> bool:
+    """Whether there are words, and all are made of digits."""
+    return len(words) > 0 and all(word.isdecimal() for word in words)
+
+
 def _random_vector(word: str) -> np.ndarray:
+    """A word's fixed vector of numbers that are uniform from -1 to 1."""
     # From a hash, so that it is the same for this word in every data set and every release.
     noise = hashlib.shake_256(word.encode()).digest(2 * RANDOM_DIMENSIONS)
     return np.frombuffer(noise, dtype="<i2") / 2**15

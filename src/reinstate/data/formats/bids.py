@@ -11,22 +11,22 @@ from reinstate.data.cells import label_key, map_distinct, numbers, text, word_ke
 from reinstate.data.columns import UNIDENTIFIED
 from reinstate.data.description import counted
 from reinstate.data.formats import bids_lists
-from reinstate.data.formats.bids_lists import ENTITIES, FAULT, STARTS, TESTED, UNSTATED
+from reinstate.data.formats.bids_lists import ENTITIES, FAULT, SESSION_STARTS, TESTED, UNSTATED
 from reinstate.data.formats.tables import read_table
 from reinstate.data.options import Reading, how
 from reinstate.errors import DataError, abridge
 
 COLUMNS = ("item_name", "item_num", "trial", "run", "mstime", "onset")
-NAMES = {"item_name": "item", "item_num": "item_id"}
+USUAL_NAMES = {"item_name": "item", "item_num": "item_id"}
 OTHER_FOLDERS = {"derivatives", "sourcedata"}
-MILLISECONDS = {"mstime": 1, "onset": 1000}
+MILLISECONDS_PER_UNIT = {"mstime": 1, "onset": 1000}
 NO_VALUE = ("", "n/a")
 # What annotators write for a sound that is no word.
 VOCALISATIONS = {"<>", "vv", "v", "!"}
 
 
 def is_events(table: pd.DataFrame) -> bool:
-    """Whether a table has that form's columns."""
+    """Whether a table has the columns of these BIDS events."""
     return "position" not in table and {"trial_type", "item_name"} <= set(table)
 
 
@@ -40,7 +40,10 @@ def read_folder(folder: Path, reading: Reading) -> pd.DataFrame:
     if not files:
         raise DataError(f"{folder} cannot be read: it is a folder with no sub-*_beh.tsv in it.")
     experiments = sorted({_entity(path.name, "task") for path in files})
-    chosen = [each for each in experiments if word_key(reading.experiment) in ("", word_key(each))]
+    chosen = experiments
+    wanted = word_key(reading.experiment)
+    if wanted:
+        chosen = [each for each in experiments if word_key(each) == wanted]
     if len(chosen) != 1:
         raise DataError(
             f"{folder} holds the experiments {abridge(experiments, 15)}. Name one with "
@@ -54,20 +57,21 @@ def from_events(
     files: dict[Path, pd.DataFrame | None], source: str, reading: Reading
 ) -> pd.DataFrame:
     """The long table of some files, whose tables may have been read already."""
-    left_out, parts = Counter[str](), []
+    left_out: Counter[str] = Counter()
+    parts = []
     for path, table in files.items():
         if table is None:
             table = read_table(path, reading, COLUMNS)
-        words = _words(path, table, reading, left_out)
+        words = _word_events(path, table, reading, left_out)
         if len(files) > 1:
             words.index = words.index.astype(str) + f" of {path.name}"
         if len(words):
             parts.append(words)
     if left_out:
-        kinds = (f"{count:,} {kind}" for kind, count in left_out.most_common())
+        counts = (f"{count:,} {event_type}" for event_type, count in left_out.most_common())
         reading.notes.append(
             f"Left out {counted(left_out.total(), 'row')} that are not of study or free recall: "
-            f"{abridge(kinds, 40)}."
+            f"{abridge(counts, 40)}."
         )
     if not parts:
         raise DataError(
@@ -75,38 +79,43 @@ def from_events(
             f"these with {how('study=VALUE')} and recall=VALUE. {' '.join(reading.notes)}"
         )
     table = _without_vocalisations(pd.concat(parts), reading)
-    table = bids_lists.settle(table, source, reading)
+    table = bids_lists.to_long_table(table, source, reading)
     return table.drop(columns=[name for name in table if table[name].isna().all()])
 
 
-def _words(
+def _word_events(
     path: Path, table: pd.DataFrame, reading: Reading, left_out: Counter[str]
 ) -> pd.DataFrame:
     """One file's study and recall rows, in order. The other rows are counted in `left_out`."""
     row_names = table.index
-    table = table.rename(columns={old: new for old, new in NAMES.items() if new not in table})
+    table = table.rename(columns={old: new for old, new in USUAL_NAMES.items() if new not in table})
     table = table.reset_index(drop=True)
     for name in ("trial_type", "item", "list"):
-        if name not in table and not (name == "list" and "trial" in table):
-            raise DataError(
-                f"{path} has no column for {name}. Name it with {how(f'{name}=COLUMN')}."
-            )
+        trial_stands_in = name == "list" and "trial" in table
+        if name not in table and not trial_stands_in:
+            option = how(f"{name}=COLUMN")
+            raise DataError(f"{path} has no column for {name}. Name it with {option}.")
 
-    kind = map_distinct(table["trial_type"], word_key)
+    event_type = map_distinct(table["trial_type"], word_key)
     phases = dict.fromkeys(reading.study or ["word"], "study")
-    phase = kind.map(phases | dict.fromkeys(reading.recall or ["rec_word"], "recall"))
+    phases |= dict.fromkeys(reading.recall or ["rec_word"], "recall")
+    phase = event_type.map(phases)
     left_out.update(map_distinct(table["trial_type"], text)[phase.isna()])
     table = _with_ids(table.assign(trial_type=phase), path, reading)
     table = _with_list_numbers(table, path, reading)
 
     is_word = phase.notna()
-    if len(unplaced := row_names[is_word & table["list"].isna()]):
+    unplaced = row_names[is_word & table["list"].isna()]
+    if len(unplaced):
         raise DataError(f"{path}, row {unplaced[0]}: this word has no trial number. Fill it in.")
     practice = is_word & (table["list"] <= 0)
-    left_out.update(["of practice lists"] * int(practice.sum()))
+    if practice.any():
+        left_out["of practice lists"] += int(practice.sum())
 
-    table = _with_times(table, kind)
-    table = table[(is_word & ~practice)[table.index]]
+    table = _with_times(table, event_type)
+    keep = is_word & ~practice
+    # `_with_times` may have reordered the rows.
+    table = table[keep[table.index]]
     item = map_distinct(table["item"], text)
     unnamed = np.where(table["trial_type"] == "recall", UNIDENTIFIED, "")
     table["item"] = item.where(item != "n/a", unnamed)
@@ -124,15 +133,18 @@ def _with_ids(table: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame
         cells = map_distinct(cells, label_key)
         unstated = map_distinct(cells, lambda cell: cell.lower() in NO_VALUE, bool)
         stated = cells[~unstated & table["trial_type"].notna()].unique()
-        table[key] = cells.mask(unstated, stated[0] if label and len(stated) else label)
-        table[UNSTATED[key]] = not len(stated)
+        fill = stated[0] if label and len(stated) else label
+        table[key] = cells.mask(unstated, fill)
+        table[UNSTATED[key]] = len(stated) == 0
         # A user who names the column has chosen it over the file's name.
         if key == "run" or key in reading.columns:
             continue
-        if others := [each for each in stated if _contradicts(each, label)]:
+        others = [each for each in stated if _contradicts(each, label)]
+        if others:
+            option = how(f"{key}={key}")
             table[FAULT] = (
                 f"the name of {path.name} says {entity}-{label}, and its column says {key} "
-                f"{others[0]}. Correct one of them, or use the column with {how(f'{key}={key}')}."
+                f"{others[0]}. Correct one of them, or use the column with {option}."
             )
     return table
 
@@ -163,10 +175,12 @@ def _trial_counts_lists(table: pd.DataFrame, path: Path) -> bool:
     In some data sets `list` counts blocks of arithmetic, and in others `trial` counts words.
     """
     words = table[table["trial_type"].notna()]
-    trial, listed = numbers(words["trial"]), numbers(words["list"])
-    trials, lists = int((trial > 0).sum()), int((listed > 0).sum())
-    if not trials or not lists:
-        return bool(trials)
+    trial = numbers(words["trial"])
+    listed = numbers(words["list"])
+    if not (trial > 0).any():
+        return False
+    if not (listed > 0).any():
+        return True
     by_trial = bids_lists.study_comes_before_recall(words.assign(list=trial))
     by_list = bids_lists.study_comes_before_recall(words.assign(list=listed))
     if by_trial != by_list:
@@ -179,24 +193,24 @@ def _trial_counts_lists(table: pd.DataFrame, path: Path) -> bool:
     )
 
 
-def _with_times(table: pd.DataFrame, kind: pd.Series) -> pd.DataFrame:
+def _with_times(table: pd.DataFrame, event_type: pd.Series) -> pd.DataFrame:
     """The rows in the order in which they happened, with the times of recalls as `rt_ms`."""
     lists = bids_lists.list_codes(table)
-    is_start = kind == "sess_start"
-    if (kind == "rec_start").any():
-        table[TESTED] = (kind == "rec_start").groupby(lists).transform("any")
-    clock = next((name for name in MILLISECONDS if name in table), None)
-    if clock is not None:
-        time = numbers(table[clock]) * MILLISECONDS[clock]
+    is_start = event_type == "sess_start"
+    if (event_type == "rec_start").any():
+        table[TESTED] = (event_type == "rec_start").groupby(lists).transform("any")
+    clocks = [name for name in MILLISECONDS_PER_UNIT if name in table]
+    if clocks:
+        time = numbers(table[clocks[0]]) * MILLISECONDS_PER_UNIT[clocks[0]]
         # Final free recall starts later, under the last list's number.
-        start = time.where(kind == "rec_start").groupby(lists).transform("first")
+        start = time.where(event_type == "rec_start").groupby(lists).transform("first")
         table["rt_ms"] = (time - start).where(table["trial_type"] == "recall")
         # A program that is started again may set its clock back, and then the rows are in order.
         out_of_order = (time.dropna().diff() < 0) & ~is_start
         if out_of_order.any() and time[table["trial_type"].notna()].notna().all():
             table = table.loc[time.sort_values(kind="stable").index]
     sessions = bids_lists.list_codes(table.drop(columns="list"))
-    table[STARTS] = is_start[table.index].groupby(sessions).cumsum()
+    table[SESSION_STARTS] = is_start[table.index].groupby(sessions).cumsum()
     return table
 
 

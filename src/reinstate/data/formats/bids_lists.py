@@ -19,9 +19,9 @@ from reinstate.data.options import Reading
 # Each id's column, and its key in a file's name.
 ENTITIES = {"subject": "sub", "session": "ses", "run": "run"}
 
-# Working columns, which `settle` removes. No column of a file starts with a space.
+# Working columns, which `to_long_table` removes. No column of a file starts with a space.
 FAULT = " fault"  # What is wrong with the row's file, or nothing
-STARTS = " starts"  # How often the session had been started when the row was written
+SESSION_STARTS = " starts"  # How often the session had been started when the row was written
 TESTED = " tested"  # Whether the row's list has a REC_START, if its file has any
 UNSTATED = {key: f" unstated {key}" for key in ENTITIES}  # Whether the id is from the file's name
 
@@ -39,11 +39,12 @@ def study_comes_before_recall(words: pd.DataFrame) -> bool:
     lists = list_codes(words)
     is_recall = words["trial_type"] == "recall"
     starts_with_recall = is_recall.groupby(lists).first().any()
-    late_study = (~is_recall & is_recall.groupby(lists).cummax()).any()
+    recall_has_begun = is_recall.groupby(lists).cummax()
+    late_study = (~is_recall & recall_has_begun).any()
     return bool(words["list"].notna().all() and not starts_with_recall and not late_study)
 
 
-def settle(words: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
+def to_long_table(words: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
     """The long table of some files' study and recall rows, each file's in the order of time."""
     table = _with_ids_spelt_alike(words)
     table["list"] = map_distinct(table["list"], label_key)
@@ -51,8 +52,9 @@ def settle(words: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
     if "run" in table:
         table = _numbered_through_runs(table, reading)
     table = _without_faults(table, _interruptions(table), source, reading)
-    position = table.groupby([list_codes(table), table["trial_type"].to_numpy()]).cumcount() + 1
-    table = table.drop(columns=[FAULT, STARTS, TESTED, *UNSTATED.values()], errors="ignore")
+    phases_of_lists = table.groupby([list_codes(table), table["trial_type"].to_numpy()])
+    position = phases_of_lists.cumcount() + 1
+    table = table.drop(columns=[FAULT, SESSION_STARTS, TESTED, *UNSTATED.values()], errors="ignore")
     return table.assign(position=position.to_numpy())
 
 
@@ -93,13 +95,16 @@ def _numbered_through_runs(table: pd.DataFrame, reading: Reading) -> pd.DataFram
     rows = pd.DataFrame({"session": session, "run": table["run"].to_numpy(), "trial": trial})
     runs = rows.groupby(["session", "run"])["trial"]
 
-    offsets, last, previous_session = [], 0, None
+    offsets = []
+    last_list_number = 0
+    previous_session = None
     for (this_session, _), lowest, highest in runs.agg(["min", "max"]).itertuples():
         if this_session != previous_session:
-            last = 0
-        offset = last if lowest <= last else 0
+            last_list_number = 0
+        offset = last_list_number if lowest <= last_list_number else 0
         offsets.append(offset)
-        last, previous_session = highest + offset, this_session
+        last_list_number = highest + offset
+        previous_session = this_session
     if not any(offsets):
         return table
     reading.notes.append("List numbers restart in each run, so they were counted on through runs.")
@@ -115,8 +120,9 @@ def _interruptions(table: pd.DataFrame) -> np.ndarray:
     lengths = is_study.groupby(lists).sum()
     usual = int(lengths.mode().min())
 
-    restarted = events[STARTS].groupby(lists).nunique() > 1
-    restarted |= (is_study & (~is_study).groupby(lists).cummax()).groupby(lists).any()
+    restarted = events[SESSION_STARTS].groupby(lists).nunique() > 1
+    recall_has_begun = (~is_study).groupby(lists).cummax()
+    restarted |= (is_study & recall_has_begun).groupby(lists).any()
     if "serialpos" in events:
         is_first_word = is_study & (numbers(events["serialpos"]) == 1)
         restarted |= is_first_word.groupby(lists).sum() > 1

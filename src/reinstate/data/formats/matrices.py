@@ -1,4 +1,4 @@
-"""Matrices with a row a list: what MATLAB, HDF5, arrays and plain text have in common."""
+"""Matrices with a row a list: what MATLAB, HDF5, arrays and is_recall text have in common."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,25 +24,28 @@ from reinstate.data.options import Reading, code_key, how
 from reinstate.errors import DataError, abridge
 
 Fields = Mapping[str, np.ndarray]
-MOST_CODES_OFFERED = 10
+MAX_CODES_OFFERED = 10
 
 
 def anonymous_words(lengths: np.ndarray) -> np.ndarray:
-    """Lists whose items are known by their positions alone."""
+    """Study lists of these lengths, whose words are their serial positions as text."""
     positions = np.arange(1, lengths.max() + 1)
     return np.where(positions <= lengths[:, None], positions.astype(str).astype(object), "")
 
 
 @dataclass
 class Matrices:
-    """A study, ready to become a long table.
+    """An experiment's matrices, ready to become a long table.
 
     Attributes:
         words: (lists, length) text, blank past a list's end.
         recalls: (lists, outputs) codes.
+        by_position: whether those codes are serial positions, and not words or their ids.
         named: if known beside codes that are positions, the word of each response.
         unscored: the responses that `named` has, and that `recalls` has as padding.
-        lists, study, recall: more columns, shaped like one of the three.
+        lists: more columns, each with a value for each list.
+        study: more columns, each shaped like `words`.
+        recall: more columns, each shaped like `recalls`.
     """
 
     source: str
@@ -57,15 +60,19 @@ class Matrices:
 
     def add_columns(self, fields: Fields, reading: Reading) -> None:
         """Keep each field that has a value for every list, study event or response."""
-        count, left_out = len(self.words), []
+        count = len(self.words)
+        left_out = []
         for name, values in fields.items():
-            name = f"original_{name}" if name in EVENT_COLUMNS else name
-            of_recall = values.shape == self.recalls.shape
+            if name in EVENT_COLUMNS:
+                name = f"original_{name}"
+            fits_study = values.shape == self.words.shape
+            fits_recall = values.shape == self.recalls.shape
+            # A field that fits both phases is placed by its name.
             if values.shape in ((count,), (count, 1)):
                 self.lists[name] = values.ravel()
-            elif values.shape == self.words.shape and (name.startswith("pres") or not of_recall):
+            elif fits_study and (not fits_recall or name.startswith("pres")):
                 self.study[name] = values
-            elif of_recall and (values.shape != self.words.shape or name.startswith(("r", "intr"))):
+            elif fits_recall and (not fits_study or name.startswith(("r", "intr"))):
                 self.recall[name] = values
             else:
                 left_out.append(name)
@@ -85,7 +92,8 @@ class Matrices:
         named = response_names(names, reading)
         used = np.flatnonzero((named != "").any(axis=0))
         width = max(self.recalls.shape[1], used.max(initial=-1) + 1)
-        named, recalls = _widened(named[:, :width], width), _widened(self.recalls, width)
+        named = _widened(named[:, :width], width)
+        recalls = _widened(self.recalls, width)
 
         codes = Codes(recalls)
         position = codes.apply(_position)
@@ -95,13 +103,14 @@ class Matrices:
         differs = (recalled != cellwise(named[row, output], code_key)) & (recalled != "0")
         if differs.any():
             return False
-        self.recalls, self.named = recalls, named
+        self.recalls = recalls
+        self.named = named
         self.unscored = codes.are({"0", *padding_codes(reading)}) & (named != "")
         self.recall = {name: _widened(values, width) for name, values in self.recall.items()}
         return True
 
     def long_table(self, reading: Reading) -> pd.DataFrame:
-        """Its index holds the matrices' row numbers."""
+        """The long table, whose index holds the matrices' row numbers."""
         if len(self.recalls) != len(self.words):
             raise DataError(
                 f"{self.source} has {counted(len(self.recalls), 'row')} of recalls for "
@@ -114,49 +123,59 @@ class Matrices:
             keys = [key for key in ("subject", "session") if key in lists]
             owners = [map_distinct(lists[key], label_key) for key in keys]
             lists["list"] = lists.groupby(owners).cumcount() + 1
-        parts = []
-        for phase, items, more in (
-            ("study", self.words, self.study),
-            ("recall", self._responses(reading), self.recall),
-        ):
-            row, column = np.nonzero(items != "")
-            require_few_rows(len(row), self.source)
-            events: dict[str, Any] = {
-                "trial_type": phase,
-                "position": column + 1,
-                "item": items[row, column],
-            }
-            more = {name: values[row, column] for name, values in more.items()}
-            parts.append(lists.iloc[row].assign(**events, **more))
-        return pd.concat([part for part in parts if len(part)] or parts)
+        responses = self._responses(reading)
+        study_rows = self._event_rows(lists, "study", self.words, self.study)
+        recall_rows = self._event_rows(lists, "recall", responses, self.recall)
+        parts = [study_rows, recall_rows]
+        # An empty part would change the types of the other's columns.
+        filled_parts = [part for part in parts if len(part)]
+        return pd.concat(filled_parts or parts)
+
+    def _event_rows(
+        self, lists: pd.DataFrame, phase: str, items: np.ndarray, other_columns: Fields
+    ) -> pd.DataFrame:
+        """One phase's rows of the long table: a row for each cell of `items` that is not blank."""
+        row, column = np.nonzero(items != "")
+        require_few_rows(len(row), self.source)
+        events: dict[str, Any] = {
+            "trial_type": phase,
+            "position": column + 1,
+            "item": items[row, column],
+        }
+        for name, values in other_columns.items():
+            events[name] = values[row, column]
+        return lists.iloc[row].assign(**events)
 
     def _responses(self, reading: Reading) -> np.ndarray:
         """The word of each response, and blanks for padding."""
-        codes, lengths = Codes(self.recalls), (self.words != "").sum(axis=1, keepdims=True)
+        codes = Codes(self.recalls)
+        lengths = (self.words != "").sum(axis=1, keepdims=True)
         refuse_scores(codes, int(lengths.min()), self.source)
         unscored = np.zeros(self.recalls.shape, bool) if self.unscored is None else self.unscored
         kinds = classify(codes, unscored, self.by_position, self.source, reading)
         errors = kinds.intrusion | kinds.repeat
-        plain = ~(kinds.padding | errors)
+        is_recall = ~(kinds.padding | errors)
         if self.by_position:
             position = codes.apply(_position)
             outside = (position < 1) | (position > lengths)
-            self._refuse(plain & outside, "no position in its list", reading)
-            items = np.take_along_axis(self.words, position * plain - 1, axis=1)
+            self._refuse(is_recall & outside, "no position in its list", reading)
+            # Padding and errors get the first word for now, which is replaced below.
+            items = np.take_along_axis(self.words, np.where(is_recall, position - 1, 0), axis=1)
         else:
             negative = codes.apply(lambda code: code[:1] == "-" and code[1:].isdecimal())
-            self._refuse(plain & negative, "no word's id", reading)
+            self._refuse(is_recall & negative, "no word's id", reading)
             items = cellwise(self.recalls, label_key)
-        items[kinds.padding], items[errors] = "", UNIDENTIFIED
+        items[kinds.padding] = ""
+        items[errors] = UNIDENTIFIED
         if self.named is not None:
-            self._identify(items, plain, errors, kinds.intrusion & ~unscored, reading)
-        self._place_repeats(items, plain, kinds.repeat & (items == UNIDENTIFIED), reading)
+            self._name_errors(items, is_recall, errors, kinds.intrusion & ~unscored, reading)
+        self._name_repeats(items, is_recall, kinds.repeat & (items == UNIDENTIFIED), reading)
         return items
 
-    def _identify(
+    def _name_errors(
         self,
         items: np.ndarray,
-        plain: np.ndarray,
+        is_recall: np.ndarray,
         errors: np.ndarray,
         scored_as_intrusion: np.ndarray,
         reading: Reading,
@@ -164,8 +183,9 @@ class Matrices:
         """Put the errors' words into `items`. The scored positions decide what is correct."""
         assert self.named is not None
         has_word = (self.named != "") & (self.named != UNIDENTIFIED)
-        named, scored = cellwise(self.named, code_key), cellwise(items, code_key)
-        disputed = plain & has_word & (named != scored)
+        named = cellwise(self.named, code_key)
+        scored = cellwise(items, code_key)
+        disputed = is_recall & has_word & (named != scored)
 
         row, output = np.nonzero(errors & has_word)
         word = named[row, output][:, None]
@@ -173,27 +193,29 @@ class Matrices:
         was_studied = (cellwise(self.words, code_key)[row] == word).any(axis=1)
         is_repeat = ((scored[row] == word) & earlier).any(axis=1)
         # Some labs give repeats the code of intrusions, but not those that score them by position.
-        recalled = pd.DataFrame({"row": np.nonzero(plain)[0], "word": scored[plain]})
+        recalled = pd.DataFrame({"row": np.nonzero(is_recall)[0], "word": scored[is_recall]})
         if recalled.duplicated().any():
             is_repeat &= ~scored_as_intrusion[row, output]
         contradicts = was_studied & ~is_repeat
         disputed[row, output] = contradicts
         items[row, output] = np.where(contradicts, UNIDENTIFIED, self.named[row, output])
         if disputed.any():
+            rows = np.flatnonzero(disputed.any(axis=1)) + 1
             reading.notes.append(
                 f"For {counted(int(disputed.sum()), 'response')}, the position and the word "
-                "disagree, and the position was used: rows "
-                f"{abridge(np.flatnonzero(disputed.any(axis=1)) + 1)}."
+                f"disagree, and the position was used: rows {abridge(rows)}."
             )
 
-    def _place_repeats(
-        self, items: np.ndarray, plain: np.ndarray, repeat: np.ndarray, reading: Reading
+    def _name_repeats(
+        self, items: np.ndarray, is_recall: np.ndarray, repeat: np.ndarray, reading: Reading
     ) -> None:
+        """Give each repeat that has no word in `items` the word of the recall before it."""
         if not repeat.any():
             return
-        too_early = repeat & (plain.cumsum(axis=1) == 0)
+        too_early = repeat & (is_recall.cumsum(axis=1) == 0)
         self._refuse(too_early, "a repeat with no recall before it", reading)
-        latest = np.maximum.accumulate(plain * np.arange(items.shape[1]), axis=1)
+        output_positions = np.arange(items.shape[1])
+        latest = np.maximum.accumulate(np.where(is_recall, output_positions, 0), axis=1)
         items[repeat] = np.take_along_axis(items, latest, axis=1)[repeat]
         reading.notes.append(
             f"{counted(int(repeat.sum()), 'repeat')} had no word, so each repeats the recall "
@@ -207,7 +229,7 @@ class Matrices:
         found = pd.unique(cellwise(self.recalls[bad], label_key)).tolist()
         row = bad.any(axis=1).argmax()
         others = f" So is {abridge(found[1:])}." if len(found) > 1 else ""
-        option = intrusions_option(found[:MOST_CODES_OFFERED], Codes(self.recalls), reading)
+        option = intrusions_option(found[:MAX_CODES_OFFERED], Codes(self.recalls), reading)
         raise DataError(
             f"{self.source}, row {row + 1}, a list of {(self.words[row] != '').sum()}: the code "
             f"{found[0]} is {problem}.{others} If it marks an intrusion, say so with "
@@ -233,7 +255,9 @@ def _widened(matrix: np.ndarray, width: int) -> np.ndarray:
     """The matrix with blank columns added to make up this width."""
     if matrix.shape[1] == width:
         return matrix
-    kind = float if matrix.dtype.kind in "iuf" else object
-    wide = np.full((len(matrix), width), np.nan if kind is float else "", dtype=kind)
+    if matrix.dtype.kind in "iuf":
+        wide = np.full((len(matrix), width), np.nan)
+    else:
+        wide = np.full((len(matrix), width), "", dtype=object)
     wide[:, : matrix.shape[1]] = matrix
     return wide

@@ -10,7 +10,6 @@ import pandas as pd
 
 from reinstate.data.cells import PLAIN_NUMBER, SCIENTIFIC, is_number, number, numbers, text
 from reinstate.data.description import counted
-from reinstate.data.files import read_text
 from reinstate.data.formats.codes import (
     BLANK,
     SCORES,
@@ -23,11 +22,13 @@ from reinstate.data.formats.codes import (
 from reinstate.data.formats.matrices import Matrices, anonymous_words
 from reinstate.data.long_table import MAX_LIST_LENGTH, MAX_RESPONSES, require_few_rows
 from reinstate.data.options import Reading, code_key, how
-from reinstate.data.side_files import MOST_TITLE_LINES, NOT_AN_ENTRY, read_list_values
+from reinstate.data.side_files import MAX_TITLE_LINES, numbered_lines, read_list_values
 from reinstate.errors import DataError
 
 DELIMITER = re.compile(r"[,;\t]")
 DELIMITER_OR_SPACE = re.compile(r"[,;\s]+")
+# Much of a matrix may be padding, so the limit on events allows this many cells for each.
+CELLS_PER_EVENT = 4
 
 
 def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
@@ -48,27 +49,36 @@ def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
     if reading.presented is not None and reading.codes is None:
         refuse_scores(Codes(codes), words.shape[1], source)
         _refuse_likely_positions(codes, words, source, reading)
-    study = Matrices(source, words, codes, by_position)
-    for key, given in (("subject", reading.subjects), ("session", reading.sessions)):
-        if given is not None:
-            study.lists[key] = _for_each_list(given, f"{key}s", len(codes), reading)
+    matrices = Matrices(source, words, codes, by_position)
+    if reading.subjects is not None:
+        matrices.lists["subject"] = _for_each_list(
+            reading.subjects, "subjects", len(codes), reading
+        )
+    if reading.sessions is not None:
+        matrices.lists["session"] = _for_each_list(
+            reading.sessions, "sessions", len(codes), reading
+        )
     if reading.subjects is None:
         reading.notes.append("No subjects were given (subjects=), so all lists are of subject 1.")
-    return study.long_table(reading)
+    return matrices.long_table(reading)
 
 
 def _matrix(given: Any, name: str, reading: Reading) -> np.ndarray:
+    """The cells of a file, DataFrame or sequence of rows, with blanks after short rows."""
     rows: Any
     if isinstance(given, str | os.PathLike):
-        name, rows = str(given), _lines(Path(given).expanduser(), reading)
+        name = str(given)
+        rows = _lines(Path(given).expanduser(), reading)
+    elif isinstance(given, pd.DataFrame):
+        rows = given.to_numpy()
     else:
-        rows = given.to_numpy() if isinstance(given, pd.DataFrame) else list(given)
+        rows = list(given)
     if not len(rows) or not all(map(pd.api.types.is_list_like, rows)):
         raise DataError(f"{name} must be a matrix, with a row for each list.")
     width = max(1, *map(len, rows))
     if width > MAX_RESPONSES:
         raise DataError(f"{name} has a row of {width:,} cells. The limit is {MAX_RESPONSES:,}.")
-    require_few_rows(len(rows) * width // 4, name)
+    require_few_rows(len(rows) * width // CELLS_PER_EVENT, name)
     matrix = np.full((len(rows), width), "", dtype=object)
     for target, row in zip(matrix, rows, strict=True):
         target[: len(row)] = list(row)
@@ -77,20 +87,24 @@ def _matrix(given: Any, name: str, reading: Reading) -> np.ndarray:
 
 def _lines(path: Path, reading: Reading) -> list[list[str]]:
     """The cells of each line that is a list."""
-    numbered = enumerate(read_text(path).splitlines(), 1)
-    lines = {place: line for place, line in numbered if not NOT_AN_ENTRY.fullmatch(line)}
-    if above := _lines_above_numbers(list(lines.values()), reading):
+    lines = numbered_lines(path)
+    above = _lines_above_numbers(list(lines.values()), reading)
+    if above:
         lines = dict(list(lines.items())[above:])
         reading.notes.append(f"Left out the title or header of {path}, above line {min(lines)}.")
     has_delimiters = any(DELIMITER.search(line.strip()) for line in lines.values())
     split = DELIMITER.split if has_delimiters else str.split
-    rows = {place: [_cell(cell) for cell in split(line)] for place, line in lines.items()}
+    rows = {}
+    for line_number, line in lines.items():
+        rows[line_number] = [_cell(cell) for cell in split(line)]
     if reading.blank_lines == "lists":
         return list(rows.values())
 
-    filled = {place: row for place, row in rows.items() if any(row)}
+    filled = {line_number: row for line_number, row in rows.items() if any(row)}
     last = max(filled, default=0)
-    blank = [place for place in rows if place < last and place not in filled]
+    blank = [
+        line_number for line_number in rows if line_number < last and line_number not in filled
+    ]
     if blank and reading.blank_lines is None:
         raise DataError(
             f"{path}, line {blank[0]} is blank. If such a line is a list with no recall, say "
@@ -110,15 +124,18 @@ def _lines_above_numbers(lines: list[str], reading: Reading) -> int:
         return not is_number(cell) and code_key(cell) not in codes
 
     above = 0
-    for count, line in enumerate(lines[:MOST_TITLE_LINES], 1):
+    for count, line in enumerate(lines[:MAX_TITLE_LINES], 1):
         cells = cells_of(line)
-        if len(set(cells)) > 1 and is_name(cells[0]) and 2 * sum(map(is_name, cells)) >= len(cells):
+        is_mostly_names = sum(map(is_name, cells)) >= len(cells) / 2
+        if len(set(cells)) > 1 and is_name(cells[0]) and is_mostly_names:
             above = count
         elif cells:
             break
     if not above:
         return 0
-    below = {cell for line in lines[above:] for cell in cells_of(line)}
+    below = set()
+    for line in lines[above:]:
+        below.update(cells_of(line))
     if any(map(is_name, below)) or not any(number(cell) > 0 for cell in below):
         return 0
     # Blank lines set a title off. Below a header they may be lists.
@@ -129,6 +146,7 @@ def _lines_above_numbers(lines: list[str], reading: Reading) -> int:
 
 
 def _cell(cell: str) -> str:
+    """A cell without spaces and quotes around it, and with `1.2e+01` written as `12`."""
     cell = cell.strip().strip('"').replace("\N{MINUS SIGN}", "-")
     return text(float(cell)) if SCIENTIFIC.fullmatch(cell) else cell
 
@@ -147,6 +165,7 @@ def _for_each_list(given: Any, name: str, count: int, reading: Reading) -> np.nd
 
 
 def _lengths(reading: Reading, count: int, source: str) -> np.ndarray:
+    """The checked length of each list, from the option `length`."""
     lengths = numbers(pd.Series(_for_each_list(reading.length, "length", count, reading)))
     if not (lengths.between(1, MAX_LIST_LENGTH) & (lengths == lengths.round())).all():
         raise DataError(f"{source}: length must be a whole number from 1 to {MAX_LIST_LENGTH}.")
@@ -170,7 +189,10 @@ def _refuse_likely_id_zero(
 def _refuse_likely_positions(
     codes: np.ndarray, words: np.ndarray, source: str, reading: Reading
 ) -> None:
-    """Positions that are taken for ids would make nearly every response an intrusion."""
+    """Refuse recalls that look like serial positions, unless the user has said what they are.
+
+    Positions that were taken for ids would make nearly every response an intrusion.
+    """
     length = words.shape[1]
     values = numbers(pd.Series(codes[~is_padding(codes, reading)]))
     as_positions = np.array_equal(words, anonymous_words((words != "").sum(axis=1)))

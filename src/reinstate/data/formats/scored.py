@@ -15,30 +15,41 @@ FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def is_scored(table: pd.DataFrame) -> bool:
-    """Whether a table has that form's columns."""
+    """Whether a table has the columns of psifr's scored table."""
     return "trial_type" not in table and {*COLUMNS, "item"} <= set(table)
 
 
 def from_scored(table: pd.DataFrame, source: str) -> pd.DataFrame:
-    """The long table."""
+    """The long table with the study and recall events of a scored table."""
     kept = table.drop(columns=[*COLUMNS, *DERIVED, "position"], errors="ignore")
-    identity = [name for name in (*LIST_KEYS, "position", "item") if name in (*kept, "position")]
-    parts, used = [], np.zeros(len(table), dtype=bool)
-    for phase, column in (("study", "input"), ("recall", "output")):
-        flag = map_distinct(table[phase], code_key).map(FLAGS)
-        placed = map_distinct(table[column], text) != ""
-        # The row of a repeated recall has the item's input position, and is no study event.
-        bad = flag.isna() | (placed & (flag != True) & (phase == "recall"))  # noqa: E712
-        if bad.any():
-            raise DataError(
-                f"{source}, row {bad.idxmax()}: {phase} must be True or False, and agree with "
-                f"{column}. Correct it, or give the table from before scoring."
-            )
-        chosen = flag.to_numpy(dtype=bool)
-        rows = kept[chosen].assign(trial_type=phase, position=table[column].to_numpy()[chosen])
+    list_keys = [name for name in LIST_KEYS if name in kept]
+    parts = []
+    is_event = np.zeros(len(table), dtype=bool)
+    for phase, position_column in (("study", "input"), ("recall", "output")):
+        in_phase = _is_in_phase(table, phase, position_column, source)
+        positions = table[position_column].to_numpy()[in_phase]
+        rows = kept[in_phase].assign(trial_type=phase, position=positions)
         # Scoring pairs each presentation of a word with each of its recalls.
-        parts.append(rows.drop_duplicates(identity))
-        used |= chosen
-    if not used.all():
-        raise DataError(f"{source}, row {table.index[~used][0]}: neither study nor recall is True.")
+        parts.append(rows.drop_duplicates([*list_keys, "position", "item"]))
+        is_event |= in_phase
+    if not is_event.all():
+        row = table.index[~is_event][0]
+        raise DataError(f"{source}, row {row}: neither study nor recall is True.")
     return pd.concat(parts)
+
+
+def _is_in_phase(table: pd.DataFrame, phase: str, position_column: str, source: str) -> np.ndarray:
+    """For each row, the checked truth value in the column `study` or `recall`."""
+    flag = map_distinct(table[phase], code_key).map(FLAGS)
+    bad = flag.isna()
+    # The row of a repeated recall has the item's input position, and is no study event.
+    # So only an output position has to agree with its flag.
+    if phase == "recall":
+        has_position = map_distinct(table[position_column], text) != ""
+        bad |= has_position & flag.ne(True)
+    if bad.any():
+        raise DataError(
+            f"{source}, row {bad.idxmax()}: {phase} must be True or False, and agree with "
+            f"{position_column}. Correct it, or give the table from before scoring."
+        )
+    return flag.to_numpy(dtype=bool)
