@@ -223,3 +223,12 @@ def test_the_171_subject_set(shared):
         pooled = reinstate.summarize(measure(data))
         expected = [float(value) for value in values.split()]
         np.testing.assert_allclose(pooled["actual"] / pooled["possible"], expected, atol=5.1e-4)
+
+
+def test_changing_a_derived_array_leaves_the_data_alone(tmp_path):
+    data = read_text(tmp_path, CLEAN)
+    for derived in (data.correct, data.list_lengths, data.response_counts):
+        derived[:] = 0
+    assert data.correct.tolist() == [[True, False, True, False, False], [False] * 5]
+    assert data.list_lengths.tolist() == [3, 2]
+    assert data.response_counts.tolist() == [4, 0]

@@ -57,6 +57,8 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
             index_col=False,
             skiprows=above,
             dtype="category",
+            # Otherwise the categories are sorted and merged for every chunk, which is slow.
+            low_memory=False,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,

@@ -1,4 +1,4 @@
-"""Matrices with a row a list: what MATLAB, HDF5, arrays and is_recall text have in common."""
+"""Matrices with a row a list: what MATLAB, HDF5, arrays and plain text have in common."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
