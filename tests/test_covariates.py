@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 import reinstate
 from reinstate import CMR, DataError, ModelError
-from reinstate.fitting.hierarchy.population import subject_design
+from reinstate.fitting.hierarchy.design import subject_design
 from reinstate.models.covariates import confounded_column
 
 QUICK = reinstate.MultiStart(starts=4)

@@ -14,11 +14,11 @@ from jax import lax
 import reinstate
 from reinstate import ReinstateError, RewardTraining, Seq2Seq, StorageError
 from reinstate.cli import main
-from reinstate.models.seq2seq.layers import GRU
+from reinstate.models.seq2seq.gru import GRU
 from reinstate.paper import optimal_plots, optimal_tables
 from reinstate.paper.optimal import reproduce_optimal
 from reinstate.training.reward import ppo, pretraining
-from reinstate.training.reward.loop import newborn
+from reinstate.training.reward.agent import initial_agent
 from reinstate.training.reward.task import Task, judge, random_lists
 
 WORDS = [f"w{number}" for number in range(30)]
@@ -46,7 +46,7 @@ def task_and_network(**settings):
     model = Seq2Seq(hidden=8, allow_repeated_recalls=True)
     training = RewardTraining(length=4, **settings)
     task = Task(jnp.asarray(model.scaled_vectors(WORDS)), None, model.wiring, training)
-    return task, newborn(model, training, 0).network
+    return task, initial_agent(model, training, 0).network
 
 
 def test_the_grus_gradient_is_that_of_the_plain_loop():
@@ -113,10 +113,10 @@ def test_keys_carry_gradient_only_if_asked(key_gradient):
 def test_rewards():
     # Lists have 4 words, so 7 is an intrusion, and is one again when it is repeated.
     events, settings = jnp.array([2, 7, 2, 7, 4, 0, 0]), RewardTraining(length=4, missed=-10)
-    real, left, reward = judge(events, settings)
+    happened, left, reward = judge(events, settings)
     assert reward.tolist() == [1, -1, -0.5, -1, 1, -20, 0]
     assert left.tolist() == [4, 3, 3, 3, 3, 2, 2]
-    assert real.tolist() == [True] * 6 + [False]
+    assert happened.tolist() == [True] * 6 + [False]
 
 
 def test_advantages_by_hand():

@@ -11,8 +11,6 @@ from reinstate import CMR, Hierarchical, ModelError
 from reinstate.analysis.summary import predictive_band
 from reinstate.fitting.hierarchy.population import Population
 from reinstate.fitting.hierarchy.sampler import _normal_draw
-from reinstate.likelihood.events import prepare_events
-from reinstate.likelihood.objective import make_engine
 
 CUTOFF = stats.chi2.ppf(0.95, 1) / 2
 
@@ -155,8 +153,7 @@ def test_the_hierarchical_posterior_is_that_of_numerical_integration(tmp_path):
     fit = reinstate.load(tmp_path, model=model)
 
     young = np.arange(12) >= 6
-    engine = make_engine(model, data, prepare_events(model, data), data.subject_index)
-    priors = Population(engine, np.column_stack([np.ones(12), young]))
+    priors = Population(model, np.column_stack([np.ones(12), young]))
     mean, effect, spread = np.meshgrid(
         np.linspace(-3, 1, 41), np.linspace(-1, 4, 41), np.linspace(0.01, 2, 40)
     )

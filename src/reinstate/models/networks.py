@@ -23,7 +23,10 @@ MOST_HIDDEN = 2048
 
 @dataclass(frozen=True, eq=False)
 class Roster:
-    """What a network was trained on, in the order of its weights."""
+    """The subjects, words, sessions and encoding tasks that a network was trained on.
+
+    Each is in the order of the rows of the weights that are learned for it.
+    """
 
     subjects: tuple[str, ...]
     words: tuple[str, ...]
@@ -31,16 +34,17 @@ class Roster:
     tasks: tuple[str, ...] = ()
 
     def word_rows(self, words: Sequence[str]) -> np.ndarray:
-        """Where each word stands, or -1."""
-        return pd.Index(map(word_key, self.words)).get_indexer(pd.Index(map(word_key, words)))
+        """The row of each word, or -1 for one that was not trained on."""
+        known = pd.Index([word_key(word) for word in self.words])
+        return known.get_indexer(pd.Index([word_key(word) for word in words]))
 
     def subject_rows(self, data: RecallData) -> np.ndarray:
-        """Where each of the data's subjects stands, or -1."""
+        """The row of each of the data's subjects, or -1 for one who was not trained on."""
         return pd.Index(self.subjects).get_indexer(data.subjects.map(label_key))
 
 
 def roster_of(subjects: Sequence[object] | pd.Index, words: Sequence[str]) -> Roster:
-    """With one spelling of each word."""
+    """A roster of these subjects and words, with one spelling of each word."""
     spellings = {word_key(word): word for word in sorted(set(words))}
     return Roster(tuple(map(label_key, subjects)), tuple(spellings.values()))
 
@@ -57,7 +61,7 @@ class Weights(eqx.Module):
 
 
 class NetworkModel(Model):
-    """`fit` trains it, and gives the trained model.
+    """A model with weights in place of parameters. `fit` trains it, and gives the trained model.
 
     Attributes:
         hidden: the size of its recurrent states.
@@ -73,7 +77,8 @@ class NetworkModel(Model):
     weights: Weights | None = eqx.field(init=False, default=None)
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"vectors": read_vectors(settings.get("vectors"))})
+        settings["vectors"] = read_vectors(settings.get("vectors"))
+        super().__init__(**settings)
         self.weights = None
         require_at_least(0, subject_dimensions=self.subject_dimensions)
         if not 1 <= self.hidden <= MOST_HIDDEN:
@@ -89,7 +94,7 @@ class NetworkModel(Model):
         """Weights as they are before training, without any inverse embedding."""
 
     def roster(self, data: RecallData, more_words: Sequence[str] = ()) -> Roster:
-        """What it would learn about from these lists."""
+        """The subjects and words that training on these lists would cover."""
         return roster_of(data.subjects, [*data.vocabulary, *more_words])
 
     def inverse(self, roster: Roster, seed: int) -> Any:
@@ -121,15 +126,16 @@ class NetworkModel(Model):
 
     @property
     def notes(self) -> list[str]:
-        note = (
+        if self.vectors.name != RANDOM:
+            return []
+        return [
             "No word vectors were given, so each word had a fixed random vector and the network "
             "knew nothing of meaning. Give some with --vectors."
-        )
-        return [note] * (self.vectors.name == RANDOM)
+        ]
 
     @property
     def trained(self) -> Weights:
-        """The weights."""
+        """The weights, or an error if the model has not been trained."""
         if self.weights is None:
             raise ModelError(
                 f"{self.name} has no weights yet. Fit it, and use the fit or its model; from the "
@@ -143,7 +149,7 @@ class NetworkModel(Model):
         return self.trained.roster.subject_rows(data) < 0
 
     def with_weights(self, weights: Weights) -> Self:
-        """This model, trained."""
+        """A copy of this model with these weights."""
         return eqx.tree_at(lambda model: model.weights, self, weights, is_leaf=lambda x: x is None)
 
     def scaled_vectors(self, words: Sequence[str]) -> np.ndarray:
@@ -151,9 +157,11 @@ class NetworkModel(Model):
         return at_standard_length(self.vectors.lookup(words))
 
     def studied_vectors(self, data: RecallData) -> np.ndarray:
-        """(lists, length, dimensions), with zeros for padding."""
+        """(lists, length, dimensions) vectors of the studied words, with zeros for padding."""
         codes, words = data.word_codes
-        return np.pad(self.scaled_vectors(words), ((0, 1), (0, 0)))[codes]
+        # Padding has the code -1, which picks the row of zeros that is added here.
+        vectors = np.pad(self.scaled_vectors(words), ((0, 1), (0, 0)))
+        return vectors[codes]
 
     def inputs(self, data: RecallData) -> Any:
         return self.vectors.lookup(data.vocabulary)

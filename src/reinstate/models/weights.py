@@ -24,11 +24,14 @@ WORD_VECTORS = "word_vectors"
 
 
 def serialise(model: Any, words: Sequence[str] = ()) -> bytes:
-    """Any weights, and the vectors of the words fitted, so that the file stands alone."""
-    roster, tensors = Roster((), tuple(words)), {}
+    """The bytes of a file of any weights and the fitted words' vectors, which stands alone."""
+    tensors = {}
     if model.has_weights:
         roster = model.trained.roster
-        tensors = {name: np.asarray(array) for name, array in _named(model.trained).items()}
+        for name, array in _arrays_by_name(model.trained).items():
+            tensors[name] = np.asarray(array)
+    else:
+        roster = Roster(subjects=(), words=tuple(words))
     tensors[WORD_VECTORS] = model.vectors.lookup(roster.words)
     return save(tensors, {"roster": json.dumps(vars(roster))})
 
@@ -37,9 +40,10 @@ class SavedVectors(WordVectors):
     """The vectors that a fit has kept, which are those of its own words alone."""
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
-        if further := [word for word in words if self.find(word_key(word)) is None]:
+        missing = [word for word in words if self.find(word_key(word)) is None]
+        if missing:
             raise DataError(
-                f"The saved fit has no vector for further words: {abridge(further, 10)}. It holds "
+                f"The saved fit has no vector for further words: {abridge(missing, 10)}. It holds "
                 f"only those of the words that it was fitted to. Give {self.name} again, with "
                 "--vectors (in Python, vectors= of load)."
             )
@@ -55,7 +59,8 @@ class WeightsFile(NamedTuple):
 
     def vectors(self, name: str, source: VectorsLike) -> WordVectors:
         """The saved vectors, or else their whole source, once it is known to be the same."""
-        words, saved = self.roster.words, self.tensors[WORD_VECTORS]
+        words = self.roster.words
+        saved = self.tensors[WORD_VECTORS]
         if source is None and name != RANDOM:
             return SavedVectors(**vars(table_of_vectors(name, words, saved)))
         given = read_vectors(source)
@@ -68,17 +73,17 @@ class WeightsFile(NamedTuple):
 
     def trained(self, model: NetworkModel) -> NetworkModel:
         """The network, with the saved weights."""
-        outline = jax.eval_shape(lambda: first_weights(model, self.roster))
+        shapes = jax.eval_shape(lambda: first_weights(model, self.roster))
         arrays = []
-        for name, expected in _named(outline).items():
+        for name, expected in _arrays_by_name(shapes).items():
             if name not in self.tensors or self.tensors[name].shape != expected.shape:
                 raise StorageError(f"{self.path} does not have the weights of {model!r}.")
             arrays.append(jnp.asarray(self.tensors[name]))
-        return model.with_weights(jax.tree.unflatten(jax.tree.structure(outline), arrays))
+        return model.with_weights(jax.tree.unflatten(jax.tree.structure(shapes), arrays))
 
 
 def read_weights(path: Path) -> WeightsFile:
-    """What `serialise` wrote."""
+    """The contents of a file that `serialise` wrote."""
     try:
         with safe_open(path, framework="numpy") as file:
             listed = json.loads(file.metadata()["roster"])
@@ -91,12 +96,20 @@ def read_weights(path: Path) -> WeightsFile:
 
 def first_weights(model: NetworkModel, roster: Roster) -> Weights:
     """Untrained weights of the shapes that the trained model has."""
-    dimensions, entries = model.vectors.dimensions, len(roster.words) + 1
-    shapes = (entries, dimensions), (dimensions, WIDTH), (entries, WIDTH)
-    inverse = InverseEmbedding(*map(jnp.zeros, shapes)) if model.needs_word_pool else None
+    inverse = None
+    if model.needs_word_pool:
+        dimensions = model.vectors.dimensions
+        # The end token has an entry too.
+        entries = len(roster.words) + 1
+        inverse = InverseEmbedding(
+            vectors=jnp.zeros((entries, dimensions)),
+            first=jnp.zeros((dimensions, WIDTH)),
+            second=jnp.zeros((entries, WIDTH)),
+        )
     return Weights(model.untrained(roster, jax.random.key(0)).networks, inverse, roster)
 
 
-def _named(weights: Weights) -> dict[str, Any]:
+def _arrays_by_name(weights: Weights) -> dict[str, Any]:
+    """Each array under its name in the file, such as `networks.0.encoder.from_input`."""
     leaves = jax.tree.leaves_with_path(weights)
     return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in leaves}

@@ -50,70 +50,82 @@ class Adaptation(NetworkMethod):
         return model.has_weights and not model.personal
 
     def identity(self, task: Task) -> Record:
-        """What tells one starting network from another."""
+        """A digest of the weights, which tells one starting network from another."""
         return {"weights": digest(cast(NetworkModel, task.model).trained)}
 
     def train(self, model: NetworkModel, task: Task, runner: Runner) -> Trained:
         """The model, with these subjects added to those that it knows."""
-        old, data, events = model.trained, task.data, task.events
-        if (known := old.roster.subject_rows(data) >= 0).any():
+        data, weights = task.data, model.trained
+        is_known = weights.roster.subject_rows(data) >= 0
+        if is_known.any():
             raise ModelError(
-                f"The network was trained on a subject {abridge(data.subjects[known])} already. "
+                f"The network was trained on a subject {abridge(data.subjects[is_known])} already. "
                 "Give new subjects ids of their own."
             )
-        if min(len(old.roster.subjects) - 1, model.subject_dimensions) < 1:
+        if len(weights.roster.subjects) < 2 or model.subject_dimensions == 0:
             raise ModelError("Adapting needs a network with vectors for at least two subjects.")
-        subjects = (*old.roster.subjects, *map(label_key, data.subjects))
-        roster = dataclasses.replace(old.roster, subjects=subjects)
-        lists = Lists.of(
-            model.with_weights(Weights(old.networks, old.inverse, roster)), data, events
+
+        new_subjects = tuple(label_key(subject) for subject in data.subjects)
+        roster = dataclasses.replace(
+            weights.roster, subjects=weights.roster.subjects + new_subjects
         )
+        model = model.with_weights(Weights(weights.networks, weights.inverse, roster))
+        lists = Lists.of(model, data, task.events)
         batches = list(lists.batches(np.arange(len(data)), BATCH))
-        one = partial(self._adapted, old.inverse, batches, model.wiring, len(data.subjects))
-        networks, steps, converged = zip(
-            *in_parallel(one, old.networks, precise=False), strict=True
-        )
-        adapted = model.with_weights(Weights(networks, old.inverse, roster))
+        adapt = partial(self._adapt, weights.inverse, batches, model.wiring, len(new_subjects))
+        results = in_parallel(adapt, weights.networks, precise=False)
+
+        networks = tuple(network for network, _ in results)
+        steps = np.array([steps for _, steps in results])
         return Trained(
-            adapted,
-            np.full(len(data), TRAIN),
-            np.array([np.mean(steps)]),
-            np.array([all(converged)]),
+            model.with_weights(Weights(networks, weights.inverse, roster)),
+            roles=np.full(len(data), TRAIN),
+            epochs=np.array([steps.mean()]),
+            converged=np.array([(steps < self.steps).all()]),
         )
 
-    def _adapted(
+    def _adapt(
         self, inverse: Any, batches: list[Lists], wiring: Hashable, count: int, network: Any
-    ) -> tuple[Any, int, bool]:
+    ) -> tuple[Any, int]:
+        """The network with vectors for `count` new subjects, and the iterations that it took.
+
+        A new vector is m + z·B, where m is the mean of the trained subjects' vectors and BᵀB their
+        covariance. The prior on z is then a standard normal, and the loss is NLL + ½·|z|².
+        """
+        # Imported here so that other methods do not wait for it.
         from scipy.optimize import minimize
 
         known = np.asarray(network.subjects, dtype=float)
         mean = known.mean(axis=0)
-        _, sizes, axes = np.linalg.svd(known - mean, full_matrices=False)
-        # In these coordinates the prior is a standard normal.
-        basis = sizes[:, None] * axes / np.sqrt(len(known) - 1)
+        _, singular_values, axes = np.linalg.svd(known - mean, full_matrices=False)
+        basis = singular_values[:, None] * axes / np.sqrt(len(known) - 1)
 
-        def table(z: np.ndarray) -> np.ndarray:
+        def subject_vectors(z: np.ndarray) -> np.ndarray:
             return np.vstack([known, mean + z.reshape(count, -1) @ basis]).astype(np.float32)
 
-        def loss(z: np.ndarray) -> tuple[float, np.ndarray]:
-            parts = [_nll_and_slope(table(z), network, inverse, each, wiring) for each in batches]
-            nll, slope = (np.sum(each, axis=0, dtype=float) for each in zip(*parts, strict=True))
-            return nll + z @ z / 2, (slope[len(known) :] @ basis.T).ravel() + z
+        def loss_and_gradient(z: np.ndarray) -> tuple[float, np.ndarray]:
+            vectors = subject_vectors(z)
+            results = [_nll_and_gradient(vectors, network, inverse, b, wiring) for b in batches]
+            nll = np.sum([nll for nll, _ in results], dtype=float)
+            d_vectors = np.sum([gradient for _, gradient in results], axis=0, dtype=float)
+            d_z = (d_vectors[len(known) :] @ basis.T).ravel()
+            return nll + z @ z / 2, d_z + z
 
-        limits = {"maxiter": self.steps, "ftol": 1e-6}
-        best = minimize(
-            loss, np.zeros(count * len(basis)), jac=True, method="L-BFGS-B", options=limits
-        )
-        return _with_subjects(network, jnp.asarray(table(best.x))), best.nit, best.nit < self.steps
+        start = np.zeros(count * len(basis))
+        options = {"maxiter": self.steps, "ftol": 1e-6}
+        best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
+        return _with_subjects(network, jnp.asarray(subject_vectors(best.x))), best.nit
 
 
 def _with_subjects(network: Any, subjects: Array) -> Any:
+    """The network, with these subject vectors."""
     return eqx.tree_at(lambda each: each.subjects, network, subjects)
 
 
 @partial(jax.jit, static_argnames="wiring")
 @jax.value_and_grad
-def _nll_and_slope(
+def _nll_and_gradient(
     subjects: Array, network: Any, inverse: Any, batch: Lists, wiring: Hashable
 ) -> Array:
+    """The batch's NLL, to which the decorator adds its gradient in the subject vectors."""
     return total_nll(_with_subjects(network, subjects), inverse, batch, wiring)

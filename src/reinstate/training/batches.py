@@ -1,5 +1,6 @@
 """Lists in mini-batches, and a network's loss on them."""
 
+import math
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple, cast
 
@@ -25,27 +26,36 @@ class Lists(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, data: RecallData, events: Events) -> "Lists":
-        """As this model sees them."""
+        """The data's lists, with the features that this model takes."""
         study = StudyList(cast(Array, data.presented), model.features(data), data.has_repeats)
         return cls(study, events.recalls[:, 0].astype(np.int32), events.scored[:, 0])
 
     def take(self, rows: np.ndarray | slice) -> "Lists":
-        """Some of them."""
+        """The lists in these rows."""
         return jax.tree.map(lambda field: field[rows], self)
 
     def batches(self, rows: np.ndarray, size: int) -> Iterator["Lists"]:
-        """Copies, in few shapes, since each is compiled. Padding lists score nothing."""
-        padded, usual = np.resize(rows, -(-len(rows) // size) * size), self.study.items.shape[1] + 1
+        """Copies of the lists in these rows, `size` at a time.
+
+        Each shape is compiled, so the last batch is filled up with lists that score nothing.
+        """
+        padded_rows = np.resize(rows, math.ceil(len(rows) / size) * size)
+        usual_width = self.study.items.shape[1] + 1
         for start in range(0, len(rows), size):
-            study, events, scored = self.take(padded[start : start + size])
+            study, events, scored = self.take(padded_rows[start : start + size])
             scored[len(rows) - start :] = False
             # Only repeats make a recall longer than its list, and few batches have such a recall.
-            width = None if scored[:, usual:].any() else usual
-            yield Lists(study, events[:, :width], scored[:, :width])
+            if scored[:, usual_width:].any():
+                yield Lists(study, events, scored)
+            else:
+                yield Lists(study, events[:, :usual_width], scored[:, :usual_width])
 
 
 def total_nll(network: Any, inverse: Any, batch: Lists, wiring: Hashable) -> Array:
-    """Of a batch's scored events."""
-    of_lists = jax.vmap(lambda *row: network.probabilities(wiring, inverse, *row))
-    probabilities = of_lists(batch.study, batch.events)
+    """−Σ log P(event | earlier events), over the batch's scored events."""
+
+    def of_list(study_list: StudyList, events: Array) -> Array:
+        return network.probabilities(wiring, inverse, study_list, events)
+
+    probabilities = jax.vmap(of_list)(batch.study, batch.events)
     return -jnp.where(batch.scored, jnp.log(probabilities + LEAST_PROBABILITY), 0).sum()

@@ -47,7 +47,8 @@ class NetworkMethod(Method):
 
     def estimate(self, task: Task, runner: Runner) -> Estimates:
         """Each subject's NLL over all lists, and a list's mean NLL in the parts held out."""
-        trained, data = self.train(cast(NetworkModel, task.model), task, runner), task.data
+        trained = self.train(cast(NetworkModel, task.model), task, runner)
+        data = task.data
         subjects = len(data.subjects)
         _, nll = score_lists(trained.model, data, task.events, np.empty((subjects, 0)))
         diagnostics = pd.DataFrame(

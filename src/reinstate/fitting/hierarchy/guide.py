@@ -10,14 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from reinstate.fitting.hierarchy.population import SPREAD_SHAPE, Population
+from reinstate.likelihood.engine import Engine
 
-ROUNDS, DRAWS = 240, 32
+ROUNDS = 240
+DRAWS_IN_A_ROUND = 32
+# σ starts at this share of its prior mean.
 FIRST_SPREAD = 0.2
-OUTLYING = 3
+# A draw's gradient is cut to this many times the median length.
+LONGEST_GRADIENT = 3
+# In one round, no subject's mean moves further than this, and σ changes by no larger a factor.
+LONGEST_MEAN_STEP = 0.2
+LARGEST_SPREAD_FACTOR = 1.1
+DIFFERENCE_STEP = 1e-4
 
 
 class Guide(NamedTuple):
-    """Each subject's NLL as ½·xᵀ·curvature·x − pull·x, with x taken from `origin`.
+    """The approximation. Its first three fields are those of `QuadraticNLL`.
 
     The coefficients and log σ, in one vector, are `centre + axes @ u` for a standard normal u.
     """
@@ -29,101 +37,151 @@ class Guide(NamedTuple):
     axes: np.ndarray
 
 
-def approximate(population: Population, start: np.ndarray, seed: int) -> Guide:
-    """Gaussian variational inference from one x for everyone, by regressing gradients on draws."""
-    random, design = np.random.default_rng(seed), population.design
-    subjects, size = len(design), len(start)
-    coefficients = np.vstack([start, np.zeros((design.shape[1] - 1, size))])
+class QuadraticNLL(NamedTuple):
+    """Each subject's NLL as ½·xᵀ·H·x − b·x, with x measured from `origin`.
+
+    Attributes:
+        curvature: (subjects, parameters, parameters) H.
+        pull: (subjects, parameters) b, which is minus the gradient at the origin.
+    """
+
+    origin: np.ndarray
+    curvature: np.ndarray
+    pull: np.ndarray
+
+    def posterior(self, means: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each subject's mean Σ·(b + μ/σ²) and covariance Σ = (H + diag(1/σ²))⁻¹.
+
+        Args:
+            means: μ, the population's mean for each subject, measured from the origin.
+            spread: σ.
+        """
+        covariance = np.linalg.inv(self.curvature + np.diag(spread**-2))
+        return _times(covariance, self.pull + means / spread**2), covariance
+
+    def moved_toward(
+        self, x: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, rate: float
+    ) -> "QuadraticNLL":
+        """The quadratic whose gradient and Hessian at x are `rate` of the way to those given."""
+        gradient = (1 - rate) * (_times(self.curvature, x) - self.pull) + rate * gradient
+        eigenvalues, eigenvectors = np.linalg.eigh((1 - rate) * self.curvature + rate * hessian)
+        # A normal distribution has no negative curvature.
+        curvature = (eigenvectors * eigenvalues.clip(min=0)[:, None]) @ eigenvectors.mT
+        return QuadraticNLL(self.origin, curvature, _times(curvature, x) - gradient)
+
+
+def approximate(population: Population, engine: Engine, start: np.ndarray, seed: int) -> Guide:
+    """The guide that Gaussian variational inference finds, with everyone starting at x = start."""
+    random = np.random.default_rng(seed)
+    subjects, terms = population.design.shape
+    coefficients = np.zeros((terms, len(start)))
+    coefficients[0] = start
     spread = population.spread_mean * FIRST_SPREAD
-    curvature, pull = np.tile(np.diag(spread**-2), (subjects, 1, 1)), np.zeros((subjects, size))
+    quadratic = QuadraticNLL(
+        origin=start,
+        curvature=np.tile(np.diag(spread**-2), (subjects, 1, 1)),
+        pull=np.zeros((subjects, len(start))),
+    )
     for done in range(ROUNDS):
-        means = design @ coefficients - start
-        mean, covariance = _conditional(curvature, pull, means, spread)
-        slope, bend = _probe(population, start + mean, np.linalg.cholesky(covariance), random)
+        x, covariance = quadratic.posterior(population.design @ coefficients - start, spread)
+        gradient, hessian = _mean_derivatives(population, engine, start + x, covariance, random)
         # Long steps at first, to arrive, and short ones later, to average the noise away.
         rate = 0.3 if done < ROUNDS * 5 // 6 else 0.06
-        gradient = (1 - rate) * (_times(curvature, mean) - pull) + rate * slope
-        sizes, axes = np.linalg.eigh((1 - rate) * curvature + rate * bend)
-        curvature = (axes * sizes.clip(0)[:, None]) @ axes.mT
-        pull = _times(curvature, mean) - gradient
-        coefficients, spread = _update(population, curvature, pull, start, coefficients, spread)
+        quadratic = quadratic.moved_toward(x, gradient, hessian, rate)
+        coefficients, spread = _update_population(population, quadratic, coefficients, spread)
 
     centre = np.append(coefficients, np.log(spread))
-    steps = 1e-4 * np.eye(len(centre))
-    slopes = [
-        _slope(population, curvature, pull, start, centre + step) for step in (*-steps, *steps)
-    ]
-    sizes, axes = np.linalg.eigh(np.subtract(*np.split(np.array(slopes), 2)) / 2e-4)
-    return Guide(start, curvature, pull, centre, axes / np.sqrt(np.abs(sizes).clip(0.1)) @ axes.T)
+    return Guide(*quadratic, centre, _covariance_root(population, quadratic, centre))
 
 
-def _probe(
-    population: Population, x: np.ndarray, factor: np.ndarray, random: np.random.Generator
+def _mean_derivatives(
+    population: Population,
+    engine: Engine,
+    x: np.ndarray,
+    covariance: np.ndarray,
+    random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each subject's mean gradient and Hessian over normal draws around x."""
-    half = random.normal(size=(max(DRAWS // 2, x.shape[1] + 4), *x.shape))
-    offsets = _times(factor, np.vstack([half, -half]))
-    slopes = population.nll(x + offsets)[1]
+    """The mean gradient and Hessian of each subject's NLL, over draws from N(x, covariance).
+
+    The Hessian is the slope of a regression of the gradients on the draws.
+    """
+    factor = np.linalg.cholesky(covariance)
+    pairs = max(DRAWS_IN_A_ROUND // 2, x.shape[1] + 4)
+    noise = random.normal(size=(pairs, *x.shape))
+    offsets = _times(factor, np.vstack([noise, -noise]))
+    _, gradients = population.nll(engine, x + offsets)
+
     # Near the stop rule's ceiling one draw's gradient can dwarf all others.
-    sizes = np.linalg.norm(_times(factor.mT, slopes), axis=-1, keepdims=True)
-    slopes /= (sizes / (OUTLYING * np.median(sizes, axis=0) + 1e-9)).clip(1)
-    moments, products = (np.einsum("ksi,ksj->sij", offsets, each) for each in (offsets, slopes))
-    hessian = np.linalg.solve(moments, products)
-    return slopes.mean(axis=0), (hessian + hessian.mT) / 2
+    lengths = np.linalg.norm(_times(factor.mT, gradients), axis=-1, keepdims=True)
+    longest = LONGEST_GRADIENT * np.median(lengths, axis=0) + 1e-9
+    gradients /= (lengths / longest).clip(min=1)
+
+    squares = np.einsum("ksi,ksj->sij", offsets, offsets)
+    products = np.einsum("ksi,ksj->sij", offsets, gradients)
+    hessian = np.linalg.solve(squares, products)
+    return gradients.mean(axis=0), (hessian + hessian.mT) / 2
+
+
+def _update_population(
+    population: Population, quadratic: QuadraticNLL, coefficients: np.ndarray, spread: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients after a bounded Newton step, and σ after a bounded step of EM."""
+    design = population.design
+    precision = spread**-2
+    means = design @ coefficients - quadratic.origin
+    x, covariance = quadratic.posterior(means, spread)
+
+    information = np.diag(precision) - precision[:, None] * covariance * precision
+    hessian = np.einsum("sa,sb,sij->aibj", design, design, information)
+    hessian = hessian.reshape(coefficients.size, -1) + np.diag(population.prior_sd.ravel() ** -2)
+    gradient = _marginal_gradient(population, quadratic, np.append(coefficients, np.log(spread)))
+    step = np.linalg.solve(hessian, gradient[: coefficients.size]).reshape(coefficients.shape)
+    step /= max(1, np.abs(design @ step).max() / LONGEST_MEAN_STEP)
+
+    sum_of_squares = ((x - means) ** 2).sum(axis=0) + SPREAD_SHAPE * spread**2
+    # A subject counts for the share of the prior's variance that their data remove.
+    effective_subjects = (1 - _variances(covariance) * precision).sum(axis=0)
+    prior_subjects = SPREAD_SHAPE * spread / population.spread_mean
+    new_spread = np.sqrt(sum_of_squares / (effective_subjects + prior_subjects))
+    new_spread = new_spread.clip(spread / LARGEST_SPREAD_FACTOR, spread * LARGEST_SPREAD_FACTOR)
+    return coefficients + step, new_spread
+
+
+def _marginal_gradient(
+    population: Population, quadratic: QuadraticNLL, hyperparameters: np.ndarray
+) -> np.ndarray:
+    """The gradient of the log posterior in the coefficients and log σ, subjects integrated out."""
+    coefficients, log_spread = population.split(hyperparameters)
+    spread = np.exp(log_spread)
+    means = population.design @ coefficients - quadratic.origin
+    x, covariance = quadratic.posterior(means, spread)
+
+    d_coefficients = population.design.T @ (x - means) / spread**2
+    d_coefficients -= (coefficients - population.prior_mean) / population.prior_sd**2
+    mean_squares = (x - means) ** 2 + _variances(covariance)
+    d_log_spread = (mean_squares / spread**2 - 1).sum(axis=0)
+    d_log_spread += SPREAD_SHAPE * (1 - spread / population.spread_mean)
+    return np.append(d_coefficients, d_log_spread)
+
+
+def _covariance_root(
+    population: Population, quadratic: QuadraticNLL, centre: np.ndarray
+) -> np.ndarray:
+    """H^(−1/2), for the Hessian H of minus that log posterior at `centre`, by differences."""
+    rows = []
+    for step in DIFFERENCE_STEP * np.eye(len(centre)):
+        below = _marginal_gradient(population, quadratic, centre - step)
+        above = _marginal_gradient(population, quadratic, centre + step)
+        rows.append((below - above) / (2 * DIFFERENCE_STEP))
+    eigenvalues, eigenvectors = np.linalg.eigh(np.array(rows))
+    return eigenvectors / np.sqrt(np.abs(eigenvalues).clip(min=0.1)) @ eigenvectors.T
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Each matrix times its own vector."""
     return (matrices @ vectors[..., None])[..., 0]
 
 
-def _conditional(
-    curvature: np.ndarray, pull: np.ndarray, means: np.ndarray, spread: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each subject's mean and covariance, given the population's."""
-    covariance = np.linalg.inv(curvature + np.diag(spread**-2))
-    return _times(covariance, pull + means / spread**2), covariance
-
-
-def _update(
-    population: Population,
-    curvature: np.ndarray,
-    pull: np.ndarray,
-    origin: np.ndarray,
-    coefficients: np.ndarray,
-    spread: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """A bounded Newton step for the coefficients, and a step of EM for σ."""
-    design, precision = population.design, spread**-2
-    means = design @ coefficients - origin
-    mean, covariance = _conditional(curvature, pull, means, spread)
-    information = np.diag(precision) - precision[:, None] * covariance * precision
-    hessian = np.einsum("sa,sb,sij->aibj", design, design, information).reshape(
-        coefficients.size, -1
-    )
-    hessian += np.diag(population.prior_sd.ravel() ** -2)
-    slope = _slope(population, curvature, pull, origin, np.append(coefficients, np.log(spread)))
-    step = np.linalg.solve(hessian, slope[: coefficients.size]).reshape(coefficients.shape)
-    step /= max(1, np.abs(design @ step).max() / 0.2)
-    squares = ((mean - means) ** 2).sum(axis=0) + SPREAD_SHAPE * spread**2
-    informed = (1 - np.einsum("sii->si", covariance) * precision).sum(axis=0)
-    wanted = np.sqrt(squares / (informed + SPREAD_SHAPE * spread / population.spread_mean))
-    return coefficients + step, wanted.clip(spread / 1.1, spread * 1.1)
-
-
-def _slope(
-    population: Population,
-    curvature: np.ndarray,
-    pull: np.ndarray,
-    origin: np.ndarray,
-    hyper: np.ndarray,
-) -> np.ndarray:
-    """Of the log posterior of the coefficients and log σ, with the subjects integrated out."""
-    coefficients, log_spread = population.split(hyper)
-    means, spread = population.design @ coefficients - origin, np.exp(log_spread)
-    mean, covariance = _conditional(curvature, pull, means, spread)
-    of_means = population.design.T @ (mean - means) / spread**2
-    of_means -= (coefficients - population.prior_mean) / population.prior_sd**2
-    of_spread = (((mean - means) ** 2 + np.einsum("sii->si", covariance)) / spread**2 - 1).sum(
-        axis=0
-    )
-    return np.append(of_means, of_spread + SPREAD_SHAPE * (1 - spread / population.spread_mean))
+def _variances(covariance: np.ndarray) -> np.ndarray:
+    """The diagonal of each subject's covariance matrix."""
+    return np.einsum("sii->si", covariance)

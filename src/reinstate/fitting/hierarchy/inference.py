@@ -18,7 +18,7 @@ LEAST_ESS = 100
 
 
 def arviz() -> Any:
-    """The module, which is in an extra."""
+    """The ArviZ module, or an error that names the extra to install."""
     try:
         with warnings.catch_warnings():
             # ArviZ 0.23 announces version 1 on import.
@@ -31,7 +31,7 @@ def arviz() -> Any:
 
 
 def _import_arviz() -> Any:
-    """The module, even if the user's cache folder is read-only."""
+    """The ArviZ module, even if the user's cache folder is read-only."""
     # ArviZ 1 can be installed without it, and saving would then fail after all the sampling.
     import_module("h5netcdf")
     try:
@@ -72,10 +72,10 @@ def from_bytes(netcdf: bytes) -> Any:
 
 def subject_draws(inference_data: Any, data: RecallData, count: int, seed: int) -> np.ndarray:
     """(count, subjects, free parameters) values, from draws picked at random."""
-    values = inference_data.posterior["value"].sel(subject=[*map(label_key, data.subjects)])
-    return np.random.default_rng(seed).choice(
-        values.to_numpy().reshape(-1, *values.shape[2:]), count
-    )
+    subjects = [label_key(subject) for subject in data.subjects]
+    by_chain = inference_data.posterior["value"].sel(subject=subjects).to_numpy()
+    draws = by_chain.reshape(-1, *by_chain.shape[2:])
+    return np.random.default_rng(seed).choice(draws, count)
 
 
 def convergence(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

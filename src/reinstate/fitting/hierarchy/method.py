@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,18 @@ from reinstate.data.run_file import Record
 from reinstate.errors import ModelError, abridge, require_at_least, require_between
 from reinstate.estimation import Estimates, Method, Task
 from reinstate.fitting.hierarchy import inference
+from reinstate.fitting.hierarchy.design import subject_design
+from reinstate.fitting.hierarchy.pointwise import nll_by_list
 from reinstate.fitting.search.multistart import MultiStart
-from reinstate.likelihood.objective import make_engine
-from reinstate.likelihood.scoring import score_lists
+from reinstate.likelihood.objective import make_engine, uses_kernel
 from reinstate.models.runtime import precision
 from reinstate.runs.identity import digest
 from reinstate.runs.jobs import Runner
 from reinstate.runs.journal import Journal, Piece
 from reinstate.runs.progress import Progress, part_of
+
+if TYPE_CHECKING:
+    from reinstate.fitting.hierarchy.population import Population
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +85,8 @@ class Hierarchical(Method):
     @classmethod
     def cautions(cls, outcome: Record, population: pd.DataFrame | None) -> list[str]:
         assert population is not None
-        names, lines = population["parameter"] + " (" + population["term"] + ")", []
+        names = population["parameter"] + " (" + population["term"] + ")"
+        lines = []
         # An R-hat that could not be computed counts as high.
         high_r_hat = names[~(population["r_hat"] < inference.MOST_R_HAT)]
         if len(high_r_hat):
@@ -105,93 +110,68 @@ class Hierarchical(Method):
         return lines
 
     def identity(self, task: Task) -> Record:
-        """What tells one assignment to groups from another."""
-        from reinstate.fitting.hierarchy.population import subject_design
-
+        """A digest of the design, which tells one assignment to groups from another."""
         return {"groups": digest(subject_design(self.groups, task.data).matrix)}
 
     def estimate(self, task: Task, runner: Runner) -> Estimates:
         """Each subject's posterior mean in log odds, as values, with 95% credible intervals."""
         # Imported here so that other methods do not wait for SciPy and ArviZ.
         from reinstate.fitting.hierarchy import posterior
-        from reinstate.fitting.hierarchy.population import Population, subject_design
+        from reinstate.fitting.hierarchy.population import Population
 
+        # A missing ArviZ is reported now, and not after all the sampling.
         inference.arviz()
-        model, data, events, engine = task.model, task.data, task.events, task.engine
-        terms, design, reference = subject_design(self.groups, data)
-        job = partial(self._draws, task, design, runner.inner("chains"))
+        design = subject_design(self.groups, task.data)
+        population = Population(task.model, design.matrix)
+        job = partial(self._sample, task, population, runner.inner("chains"))
         (draws,) = runner.part("", 0, 0.9).pieces({"draws": job})
-        population = Population(
-            make_engine(model, data, events, data.subject_index, engine), design
-        )
-        values = population.values(draws["x"].astype(float))
-        flat = values.reshape(-1, *values.shape[2:])
-        by_list = np.stack(
-            [score_lists(model, data, events, each)[1].astype(np.float32) for each in flat]
-        )
 
-        centre = population.values(draws["x"].mean(axis=(0, 1), dtype=float))
-        table = pd.DataFrame(centre, columns=model.parameter_names)
-        table.insert(
-            0, "nll", np.bincount(data.subject_index, score_lists(model, data, events, centre)[1])
-        )
-        for name, (low, high) in zip(
-            model.parameter_names,
-            np.quantile(flat, [0.025, 0.975], axis=0).transpose(2, 0, 1),
-            strict=True,
-        ):
-            table[f"{name}_low"], table[f"{name}_high"] = low, high
-        r_hat, ess = inference.convergence(draws["x"])
-        diagnostics = {
-            "converged": r_hat.max(axis=1) < inference.MOST_R_HAT,
-            "at_bound": "",
-            "r_hat": r_hat.max(axis=1),
-            "ess": ess.min(axis=1),
-        }
+        values = population.values(draws["x"].astype(float))
+        values = values.reshape(-1, *values.shape[2:])
+        list_nll = nll_by_list(task, values).reshape(self.chains, self.draws, -1)
+        groups = posterior.inference_data(population, design.terms, task.data, draws, list_nll)
         outcome: Record = {
             "divergences": int(draws["diverging"].sum()),
             "draws": draws["diverging"].size,
         }
-        summary = posterior.population_table(population, terms, draws)
-        if reference:
-            outcome["reference"] = reference
-            summary["reference"] = np.where(summary["term"] == posterior.SPREAD, "", reference)
+        if design.reference:
+            outcome["reference"] = design.reference
         return Estimates(
-            model,
-            table,
-            pd.DataFrame(diagnostics),
-            population.engine.NAME,
-            population=summary,
-            netcdf=inference.to_bytes(
-                posterior.inference_data(
-                    population, terms, data, draws, by_list.reshape(*values.shape[:2], -1)
-                )
-            ),
+            task.model,
+            posterior.subject_table(task, population, draws, values),
+            posterior.subject_diagnostics(draws),
+            "kernel" if uses_kernel(task.model, task.engine) else "jax",
+            population=posterior.population_table(population, design, draws),
+            netcdf=inference.to_bytes(groups),
             outcome=outcome,
         )
 
-    def _draws(self, task: Task, design: np.ndarray, journal: Journal, progress: Progress) -> Piece:
-        from reinstate.fitting.hierarchy.guide import Guide, approximate
-        from reinstate.fitting.hierarchy.population import Population
-        from reinstate.fitting.hierarchy.sampler import sample
+    def _sample(
+        self, task: Task, population: "Population", journal: Journal, progress: Progress
+    ) -> Piece:
+        """The draws, as `sample` gives them.
 
-        model, data, events, engine, seed = (
-            task.model,
-            task.data,
-            task.events,
-            task.engine,
-            task.seed,
-        )
-        population = Population(
-            make_engine(model, data, events, data.subject_index, engine), design
-        )
-        if (saved := journal.get("guide")) is None:
-            pooled = MultiStart().estimate(replace(task, pooled=True, intervals=False), Runner())
-            start = population.to_x(pooled.table[model.parameter_names].to_numpy()[0], 1e-6)
-            mean, reach = population.prior_mean[0], 2 * population.prior_sd[0]
-            saved = approximate(population, start.clip(mean - reach, mean + reach), seed)._asdict()
-            journal.put("guide", saved)
+        This job may run on another machine, so it builds its own engine.
+        """
+        from reinstate.fitting.hierarchy.guide import Guide, approximate
+        from reinstate.fitting.hierarchy.sampler import Posterior, sample
+
+        data = task.data
+        engine = make_engine(task.model, data, task.events, data.subject_index, task.engine)
+        guide = journal.get("guide")
+        if guide is None:
+            start = _pooled_start(task, population)
+            guide = approximate(population, engine, start, task.seed)._asdict()
+            journal.put("guide", guide)
         with precision(False):
-            return sample(
-                population, Guide(**saved), self, seed, journal, part_of(progress, 0.03, 1)
-            )
+            posterior = Posterior(population, engine, Guide(**guide), self.chains)
+            return sample(posterior, self, task.seed, journal, part_of(progress, 0.03, 1))
+
+
+def _pooled_start(task: Task, population: "Population") -> np.ndarray:
+    """The x of one fit to everyone, kept within two standard deviations of the prior mean."""
+    pooled = MultiStart().estimate(replace(task, pooled=True, intervals=False), Runner())
+    values = pooled.table[task.model.parameter_names].to_numpy()[0]
+    mean = population.prior_mean[0]
+    limit = 2 * population.prior_sd[0]
+    return population.to_x(values, margin=1e-6).clip(mean - limit, mean + limit)

@@ -11,6 +11,7 @@ from jax.scipy.stats import gamma, norm
 from reinstate.fitting.hierarchy.guide import Guide
 from reinstate.fitting.hierarchy.nuts import Point, Statistics, step_chains
 from reinstate.fitting.hierarchy.population import SPREAD_SHAPE, Population
+from reinstate.likelihood.engine import Engine
 from reinstate.runs.journal import Journal, Piece
 from reinstate.runs.progress import Progress
 
@@ -27,8 +28,7 @@ IMPOSSIBLE_NLL = 1e30
 
 
 def sample(
-    population: Population,
-    guide: Guide,
+    posterior: "Posterior",
     settings: Any,
     seed: int,
     journal: Journal,
@@ -38,7 +38,6 @@ def sample(
 
     Chains advance together, and so fill the lanes of the kernel.
     """
-    posterior = Posterior(population, guide, settings.chains)
     positions = posterior.starts(np.random.default_rng([seed, 1]))
     step_size = FIRST_STEP
     total = settings.warmup + settings.draws * settings.thin
@@ -46,7 +45,8 @@ def sample(
     for first in range(0, total, SAVE_EVERY):
         block = journal.get(f"steps-{first}")
         if block is None:
-            points, draws = posterior.points(positions), []
+            points = posterior.points(positions)
+            draws = []
             for step in range(first, min(first + SAVE_EVERY, total)):
                 # Each step has its own seed, so that a resumed run gives the same draws.
                 random = np.random.default_rng([seed, 2, step])
@@ -60,20 +60,29 @@ def sample(
                     excess = draws[-1]["acceptance_rate"].mean() - settings.target_accept
                     step_size *= np.exp(excess / np.sqrt(step + 2))
                 progress((step + 1) / total)
-            block = {name: np.stack([draw[name] for draw in draws], axis=1) for name in draws[0]}
+            block = _stack_steps(draws)
             block |= {"next_positions": positions, "next_step_size": np.array(step_size)}
             journal.put(f"steps-{first}", block)
-        positions, step_size = block.pop("next_positions"), float(block.pop("next_step_size"))
+        positions = block.pop("next_positions")
+        step_size = float(block.pop("next_step_size"))
         blocks.append(block)
     return _kept_draws(blocks, settings)
 
 
 def _columns(statistics: list[Statistics]) -> Piece:
     """Each statistic as an array over the chains."""
-    return {
-        name: np.array([getattr(chain, name) for chain in statistics])
-        for name in Statistics._fields
-    }
+    columns = {}
+    for name in Statistics._fields:
+        columns[name] = np.array([getattr(chain, name) for chain in statistics])
+    return columns
+
+
+def _stack_steps(steps: list[Piece]) -> Piece:
+    """Arrays of (chains, steps, ...), from each step's arrays of (chains, ...)."""
+    block = {}
+    for name in steps[0]:
+        block[name] = np.stack([step[name] for step in steps], axis=1)
+    return block
 
 
 def _kept_draws(blocks: list[Piece], settings: Any) -> Piece:
@@ -96,11 +105,14 @@ class Posterior:
     JAX and the likelihood is the engine's, and Python calls them in turn.
     """
 
-    def __init__(self, population: Population, guide: Guide, chains: int) -> None:
-        self.population, self.guide, self.chains = population, guide, chains
-        stopping = np.array([each.stopping for each in population.engine.model.parameters])
+    def __init__(self, population: Population, engine: Engine, guide: Guide, chains: int) -> None:
+        self.population = population
+        self.engine = engine
+        self.guide = guide
+        self.chains = chains
+        stopping = np.array([parameter.stopping for parameter in population.model.parameters])
         self.pace = np.where(stopping[population.free], STOPPING_PACE, 1)
-        self._place_chains = jax.jit(jax.vmap(self._place))
+        self._transform_chains = jax.jit(jax.vmap(self._transform))
         self._gradients = jax.jit(jax.vmap(jax.grad(self._linear_potential)))
 
     def starts(self, random: np.random.Generator) -> np.ndarray:
@@ -111,7 +123,7 @@ class Posterior:
 
     def variables(self, positions: np.ndarray) -> Piece:
         """`coefficients`, `spread` and `x` at each chain's position."""
-        variables, _ = self._place_chains(positions.astype(np.float32))
+        variables, _ = self._transform_chains(positions.astype(np.float32))
         return {name: np.asarray(values) for name, values in variables.items()}
 
     def points(self, positions: np.ndarray) -> list[Point]:
@@ -120,10 +132,10 @@ class Posterior:
         # JAX is always given a row for every chain, so that it compiles once.
         padded = np.zeros((self.chains, positions.shape[1]), np.float32)
         padded[:count] = positions
-        variables, log_prior = self._place_chains(padded)
+        variables, log_prior = self._transform_chains(padded)
         x = np.asarray(variables["x"])
 
-        nll, d_x = self.population.nll(x[:count])
+        nll, d_x = self.population.nll(self.engine, x[:count])
         potentials = nll.sum(axis=1).clip(max=IMPOSSIBLE_NLL) - np.asarray(log_prior)[:count]
         padded_d_x = np.zeros_like(x)
         padded_d_x[:count] = d_x
@@ -133,21 +145,22 @@ class Posterior:
     def _linear_potential(self, position: Array, d_x: Array) -> Array:
         """The potential with the NLL replaced by its tangent, which has the same gradient.
 
-        Placing the position again here is faster than keeping JAX's many intermediate arrays.
+        Transforming the position again is faster than keeping JAX's many intermediate arrays.
         """
-        variables, log_prior = self._place(position)
+        variables, log_prior = self._transform(position)
         return (d_x * variables["x"]).sum() - log_prior
 
-    def _place(self, position: Array) -> tuple[dict[str, Array], Array]:
+    def _transform(self, position: Array) -> tuple[dict[str, Array], Array]:
         """The model's variables, and the log of their prior times the Jacobian."""
         population, guide = self.population, self.guide
         of_population, of_subjects = jnp.split(position, [len(guide.centre)])
         coefficients, log_spread = population.split(guide.centre + guide.axes @ of_population)
-        means, spread = population.design @ coefficients - guide.origin, jnp.exp(log_spread)
+        means = population.design @ coefficients - guide.origin
+        spread = jnp.exp(log_spread)
         offsets, log_scale = _normal_draw(
-            guide.curvature.T + jnp.diag(spread**-2)[:, :, None],
-            (guide.pull + means / spread**2).T,
-            (of_subjects.reshape(guide.pull.shape) * self.pace).T,
+            precision=guide.curvature.T + jnp.diag(spread**-2)[:, :, None],
+            pull=(guide.pull + means / spread**2).T,
+            noise=(of_subjects.reshape(guide.pull.shape) * self.pace).T,
         )
         log_prior = (
             norm.logpdf(coefficients, population.prior_mean, population.prior_sd).sum()
@@ -160,14 +173,15 @@ class Posterior:
 
 
 def _normal_draw(precision: Array, pull: Array, noise: Array) -> tuple[Array, Array]:
-    """The draw that standard noise gives from N(P⁻¹·pull, P⁻¹), and its log Jacobian.
+    """The draw that standard noise gives from N(P⁻¹·b, P⁻¹), and its log Jacobian.
 
-    Subjects are on the last axis. This is Cholesky's elimination, since JAX's batched one can
-    deadlock on a machine with few cores.
+    P is `precision` and b is `pull`, with subjects on the last axis. Cholesky's elimination is
+    written out, since JAX's batched one can deadlock on a machine with few cores.
     """
     if not len(pull):
         return pull, jnp.zeros(())
-    pivot, ratios = precision[0, 0], precision[1:, 0] / precision[0, 0]
+    pivot = precision[0, 0]
+    ratios = precision[1:, 0] / pivot
     rest, log_scale = _normal_draw(
         precision[1:, 1:] - ratios[:, None] * precision[0, 1:],
         pull[1:] - ratios * pull[0],

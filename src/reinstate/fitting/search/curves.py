@@ -14,8 +14,8 @@ from reinstate.fitting.search.problem import Problem, Solution
 from reinstate.runs.progress import Progress
 from reinstate.simulation.sampling import simulate_values
 
-# A search has come to rest if its last fifth gained less than this share of its loss.
-RESTING_GAIN = 0.1
+# A search has converged if its last fifth gained less than this share of its loss.
+CONVERGED_GAIN = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +51,11 @@ class CurveFit(Search):
             )
 
     def lists_in_a_job(self, task: Task) -> float:
-        """All of them, since one simulation serves everyone."""
+        """The number of all the lists, since one simulation serves everyone."""
         return len(task.data)
 
     def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
-        """All groups' searches step together, so that one simulation serves them all."""
+        """Each group's best coordinates. Groups step together, so one simulation serves all."""
         # Imported here so that other methods do not wait for it.
         import optuna
 
@@ -69,29 +69,33 @@ class CurveFit(Search):
         ]
         repeats = max(1, round(self.lists * len(data.subjects) / len(data)))
 
-        def curves(data: RecallData) -> Grids:
-            grids = curve_grids(data, data.presented.shape[1])
-            pooled = {name: mean_of_known(grid, axis=0)[None] for name, grid in grids.items()}
-            return pooled if groups == 1 else grids
-
-        observed = curves(data)
-        tried, losses = (
-            np.zeros((self.steps, groups, len(space.low))),
-            np.empty((self.steps, groups)),
-        )
-        for step, z in enumerate(tried):
+        observed = _group_curves(data, groups)
+        tried = np.empty((self.steps, groups, len(space.low)))
+        losses = np.empty((self.steps, groups))
+        for step in range(self.steps):
             trials = [study.ask(unit_range) for study in studies]  # type: ignore[arg-type]
-            z[:, free] = [[trial.params[str(i)] for i in free] for trial in trials]
-            z[:] = space.at_fraction(z)
-            values = np.broadcast_to(space.values(z)[0], (len(data.subjects), len(space.low)))
-            simulated = simulate_values(problem.engine.model, data, values, repeats, seed)
-            losses[step] = scaled_error(observed, curves(simulated))
+            fractions = np.zeros((groups, len(space.low)))
+            for group, trial in enumerate(trials):
+                fractions[group, free] = [trial.params[str(i)] for i in free]
+            tried[step] = space.at_fraction(fractions)
+            values, _ = space.values(tried[step])
+            by_subject = np.broadcast_to(values, (len(data.subjects), len(space.low)))
+            simulated = simulate_values(problem.engine.model, data, by_subject, repeats, seed)
+            losses[step] = scaled_error(observed, _group_curves(simulated, groups))
             for study, trial, loss in zip(studies, trials, losses[step], strict=True):
                 study.tell(trial, loss)
             progress((step + 1) / self.steps)
-        best, earlier = (
-            losses.min(axis=0),
-            losses[: self.steps * 4 // 5].min(axis=0, initial=np.inf),
-        )
+
+        best = losses.min(axis=0)
+        best_before_last_fifth = losses[: self.steps * 4 // 5].min(axis=0, initial=np.inf)
+        converged = best_before_last_fifth - best <= CONVERGED_GAIN * best
         z = tried[losses.argmin(axis=0), np.arange(groups)]
-        return Solution(z, earlier - best <= RESTING_GAIN * best, {"curve_loss": best})
+        return Solution(z, converged, {"curve_loss": best})
+
+
+def _group_curves(data: RecallData, groups: int) -> Grids:
+    """The curves with a row a group: each subject's, or their mean if all are one group."""
+    grids = curve_grids(data, data.presented.shape[1])
+    if groups > 1:
+        return grids
+    return {name: mean_of_known(grid, axis=0)[None] for name, grid in grids.items()}

@@ -53,13 +53,17 @@ class DifferentialEvolution(Search):
         return super().lists_in_a_job(task) / SLOW_FACTOR
 
     def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
-        """Every group gets the same seed, so no subject's fit depends on who else is fitted."""
-        _, groups, engine, space = problem
+        """Each group's best coordinates.
+
+        Every group gets the same seed, so no subject's fit depends on who else is fitted.
+        """
         # Imported here to keep SciPy's optimisers out of the default method's start-up time.
         from scipy.optimize import Bounds, differential_evolution
 
-        columns = np.flatnonzero(space.low < space.high)
-        function = Slice(engine, space, np.zeros((groups, len(space.low))), columns, precise=False)
+        space, groups = problem.space, problem.group_count
+        free = np.flatnonzero(space.low < space.high)
+        base = np.zeros((groups, len(space.low)))
+        function = Slice(problem.engine, space, base, free, precise=False)
 
         def nll(population: np.ndarray, group: int) -> np.ndarray:
             values, _ = function(population.T, np.full(population.shape[1], group), grad=False)
@@ -69,7 +73,7 @@ class DifferentialEvolution(Search):
         for group in range(groups):
             result = differential_evolution(
                 nll,
-                Bounds(-space.reach[columns], space.reach[columns]),
+                Bounds(-space.reach[free], space.reach[free]),
                 args=(group,),
                 maxiter=self.steps,
                 popsize=self.population,

@@ -32,10 +32,12 @@ class Ensemble(State):
         return jax.vmap(Search.outcome_probabilities)(self.members).mean(axis=0)
 
     def retrieve(self, item: Array) -> Self:
-        return type(self)(jax.vmap(Search.retrieve, (0, None))(self.members, item))
+        members = jax.vmap(Search.retrieve, in_axes=(0, None))(self.members, item)
+        return type(self)(members)
 
     def observables(self) -> dict[str, Array]:
-        return jax.tree.map(lambda x: x.mean(axis=0), jax.vmap(Search.observables)(self.members))
+        by_member = jax.vmap(Search.observables)(self.members)
+        return {name: values.mean(axis=0) for name, values in by_member.items()}
 
 
 class Hybrid(NetworkModel):
@@ -69,10 +71,11 @@ class Hybrid(NetworkModel):
 
     @property
     def wiring(self) -> tuple[str, ...]:
-        """The parts in use. Random vectors would only add noise."""
-        unused = self._left_out | (
-            {"similarity", "meaning"} if self.vectors.name == RANDOM else set()
-        )
+        """The parts in use."""
+        unused = self._left_out
+        if self.vectors.name == RANDOM:
+            # Random vectors would only add noise.
+            unused |= {"similarity", "meaning"}
         return tuple(part for part in PARTS if part not in unused)
 
     @property
@@ -87,7 +90,8 @@ class Hybrid(NetworkModel):
         }
 
     def roster(self, data: RecallData, more_words: Sequence[str] = ()) -> Roster:
-        tasks = tuple(sorted(set(self._tasks(data)[data.presented > 0].tolist()) - {""}))
+        of_study_events = self._tasks(data)[data.presented > 0]
+        tasks = tuple(sorted(set(of_study_events.tolist()) - {""}))
         if len(tasks) > MOST_TASKS:
             raise DataError(
                 f"{data.source}: {self.task} has over {MOST_TASKS} values, too many for encoding "
@@ -97,28 +101,40 @@ class Hybrid(NetworkModel):
         return dataclasses.replace(super().roster(data, more_words), sessions=sessions, tasks=tasks)
 
     def untrained(self, roster: Roster, key: Array) -> Weights:
-        sizes = self.vectors.dimensions, self.hidden, self.subject_dimensions
-        members = (HybridNetwork(*sizes, roster, k) for k in jax.random.split(key, self.members))
-        return Weights(tuple(members), None, roster)
+        members = tuple(
+            HybridNetwork(
+                self.vectors.dimensions, self.hidden, self.subject_dimensions, roster, member_key
+            )
+            for member_key in jax.random.split(key, self.members)
+        )
+        return Weights(members, None, roster)
 
     def study(self, params: Params, study_list: StudyList) -> Ensemble:
-        stacked = jax.tree.map(lambda *each: jnp.stack(each), *self.trained.networks)
-        return Ensemble(jax.vmap(lambda network: network.encode(self.wiring, study_list))(stacked))
+        def encode(network: HybridNetwork) -> Search:
+            return network.encode(self.wiring, study_list)
+
+        stacked = jax.tree.map(lambda *arrays: jnp.stack(arrays), *self.trained.networks)
+        return Ensemble(jax.vmap(encode)(stacked))
 
     def features(self, data: RecallData) -> dict[str, np.ndarray]:
-        """Of the study lists and their place in the experiment, and of no recall."""
-        roster, (codes, words) = self.trained.roster, data.word_codes
+        """What the network is told of each study list and its place in the experiment.
+
+        A subject, session, word or task is given as its row in the weights, or -1 if it is new.
+        """
+        roster = self.trained.roster
+        codes, words = data.word_codes
         vectors = self.studied_vectors(data)
-        tasks = self._tasks(data)
-        rows = {
-            "subject": roster.subject_rows(data)[data.subject_index],
-            "session": pd.Index(roster.sessions).get_indexer(pd.Index(_sessions(data))),
-            "words": np.append(roster.word_rows(words), -1)[codes],
-            "tasks": pd.Index(roster.tasks, dtype=object)
-            .get_indexer(pd.Index(tasks.ravel()))
-            .reshape(codes.shape),
-        }
-        return {name: values.astype(np.int32) for name, values in rows.items()} | {
+        subjects = roster.subject_rows(data)[data.subject_index]
+        sessions = pd.Index(roster.sessions).get_indexer(pd.Index(_sessions(data)))
+        # Padding has the code -1, which picks the entry that is added here.
+        word_rows = np.append(roster.word_rows(words), -1)[codes]
+        known_tasks = pd.Index(roster.tasks, dtype=object)
+        tasks = known_tasks.get_indexer(pd.Index(self._tasks(data).ravel()))
+        return {
+            "subject": subjects.astype(np.int32),
+            "session": sessions.astype(np.int32),
+            "words": word_rows.astype(np.int32),
+            "tasks": tasks.reshape(codes.shape).astype(np.int32),
             "vectors": vectors,
             "similarity": vectors @ vectors.mT,
             "practice": _practice(data),
@@ -128,8 +144,10 @@ class Hybrid(NetworkModel):
         return super().inputs(data), self._tasks(data).astype(str)
 
     def _tasks(self, data: RecallData) -> np.ndarray:
-        """Shaped like `presented`. Only the default column may be absent."""
-        if "task" not in self.wiring or (self.task == "task" and not data.has_column(self.task)):
+        """(lists, length) the encoding task of each study event, or "" if none is used."""
+        # A column that the user named must exist, but the default one need not.
+        default_is_absent = self.task == "task" and not data.has_column(self.task)
+        if "task" not in self.wiring or default_is_absent:
             return np.full(data.presented.shape, "")
         if data.level(self.task) == "list":
             values = map_distinct(data.list_column(self.task), code_key).to_numpy()
@@ -146,5 +164,9 @@ def _sessions(data: RecallData) -> pd.Series:
 def _practice(data: RecallData) -> np.ndarray:
     """(lists, 2) the logs of the session's and list's numbers, where those are numbers."""
     keys = data.keys.reindex(columns=["session", "list"])
-    counts = [x if pd.api.types.is_integer_dtype(x) else 0 * x.index for _, x in keys.items()]
-    return (np.log1p(np.column_stack(counts).clip(0, 1000)) - 1.5).astype(np.float32)
+    numbers = np.zeros((len(keys), 2))
+    for column, name in enumerate(keys):
+        if pd.api.types.is_integer_dtype(keys[name]):
+            numbers[:, column] = keys[name]
+    # Less 1.5, to centre the usual values near 0.
+    return (np.log1p(numbers.clip(0, 1000)) - 1.5).astype(np.float32)

@@ -14,35 +14,48 @@ from reinstate.models.seq2seq.layers import MASKED
 
 # What the decoder sets at each step, and where each starts.
 GATES = {"recall_drift_rate": 1.7, "choice_sensitivity": 0.3, "semantic_support": 1.0, "stop": -3.0}
+# How many of the latest recalls each item is compared with.
 RECENT = 3
 NEAR_LAGS = (-3, -2, -1, 1, 2, 3)
+# The numbers of inputs from `_pair_features`, and of those that end `_state`.
 PAIR_FEATURES = 24
+PROGRESS_FEATURES = 4
 LEAST_SUPPORT = 1e-4
 # Keeps every event possible, however sure the network is.
 LARGEST_LOGIT = 15
 
 
+def if_used(values: Array, part: str, parts: tuple[str, ...]) -> Array:
+    """The values if the part is among those in use, and otherwise zeros of their shape."""
+    return values * (part in parts)
+
+
 class Studied(NamedTuple):
-    """What study leaves for recall, with a row an item.
+    """What study leaves for recall. All but `person` have a row an item.
 
     Attributes:
         retrieved, targets: CMR's, as in `Memory`.
-        traits: the item's part of the correction's first layer.
-        cues: the decoder's input on recalling it.
+        item_terms: the item's term in the first layer of the correction.
+        decoder_inputs: the decoder's projected input on recalling the item.
     """
 
     person: Array
     retrieved: Array
     targets: Array
-    traits: Array
-    cues: Array
+    item_terms: Array
+    decoder_inputs: Array
     similarity: Array
     tasks: Array
-    items: Array
+    recallable: Array
 
 
 class Now(NamedTuple):
-    """All that a recall changes. `recent` has the latest recalls' codes, newest first, or 0."""
+    """All that a recall changes.
+
+    Attributes:
+        hidden, context: the decoder's state, and CMR's.
+        recent: the serial positions of the latest recalls, newest first, with 0 for none.
+    """
 
     hidden: Array
     context: Array
@@ -62,70 +75,88 @@ class Search(State):
     def begin(
         cls, network: Any, studied: Studied, hidden: Array, context: Array, parts: tuple[str, ...]
     ) -> Self:
-        """Before the first recall."""
-        return cls(
-            network,
-            studied,
-            Now(hidden, context, studied.items, jnp.zeros(RECENT, jnp.int32)),
-            parts,
-        )
+        """The state before the first recall."""
+        now = Now(hidden, context, studied.recallable, recent=jnp.zeros(RECENT, jnp.int32))
+        return cls(network, studied, now, parts)
 
     def retrieve(self, item: Array) -> Self:
-        """The decoder takes a step, and CMR's context drifts by as much as it then says."""
+        """The state after a recall: the decoder takes a step, and sets how far context drifts."""
         now, studied = self.now, self.studied
-        # As a product, since the gradient of an index is slow.
+        # Rows are picked by a product, since the gradient of an index is slow.
         chosen = jnp.arange(1, len(now.available) + 1) == item
         now = now._replace(
-            hidden=self.network.decoder.step(now.hidden, chosen @ studied.cues),
+            hidden=self.network.decoder.step(now.hidden, chosen @ studied.decoder_inputs),
             available=now.available & ~chosen,
             recent=jnp.append(item, now.recent[:-1]).astype(jnp.int32),
         )
         rate = self._at(now)._gates()["recall_drift_rate"]
-        return self._at(now._replace(context=drift(now.context, chosen @ studied.retrieved, rate)))
+        context = drift(now.context, chosen @ studied.retrieved, rate)
+        return self._at(now._replace(context=context))
 
     def follow(self, events: Array) -> Array:
         """The probability of each event. Only `retrieve` is left in the loop, which is faster."""
 
         def step(now: Now, event: Array) -> tuple[Now, Now]:
-            return self._at(now).retrieve(event.clip(1)).now, now
+            return self._at(now).retrieve(event.clip(min=1)).now, now
 
-        before_each = lax.scan(step, self.now, events)[1]
-        every = jax.vmap(lambda now: self._at(now).outcome_probabilities())(before_each)
-        return jnp.where(events[:, None] == jnp.arange(every.shape[1]), every, 0).sum(axis=1)
+        _, before_each = lax.scan(step, self.now, events)
+        probabilities = jax.vmap(lambda now: self._at(now).outcome_probabilities())(before_each)
+        happened = events[:, None] == jnp.arange(probabilities.shape[1])
+        return jnp.where(happened, probabilities, 0).sum(axis=1)
 
     def outcome_probabilities(self) -> Array:
-        available, (logits, correction) = self.now.available, self._logits()
-        top = lax.stop_gradient(jnp.where(available, logits, MASKED).max())
-        below_top = jnp.where(available, logits - top, 0).clip(-2 * LARGEST_LOGIT)
-        weights, stop = jnp.exp(below_top) * available, self._gates()["stop"]
+        """P(stop) = logistic(stop gate + correction). Items share the rest by a softmax."""
+        available = self.now.available
+        logits, correction = self._logits()
+        largest = lax.stop_gradient(jnp.where(available, logits, MASKED).max())
+        below_largest = jnp.where(available, logits - largest, 0).clip(min=-2 * LARGEST_LOGIT)
+        weights = jnp.exp(below_largest) * available
+        stop_logit = self._gates()["stop"]
         if "stopping" in self.parts:
-            total = jnp.where(available.any(), top, 0) + jnp.log(weights.sum().clip(1))
-            typical = (correction * available).sum() / available.sum().clip(1)
-            seen = jnp.append(self._state(), jnp.stack([total, typical]) / 2)
-            stop += jax.nn.relu(seen @ self.network.stop_first) @ self.network.to_stop
-        stop = jax.nn.sigmoid(stop.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float))
+            log_total = jnp.where(available.any(), largest, 0) + jnp.log(weights.sum().clip(min=1))
+            mean_correction = (correction * available).sum() / available.sum().clip(min=1)
+            inputs = jnp.append(self._state(), jnp.stack([log_total, mean_correction]) / 2)
+            stop_logit += jax.nn.relu(inputs @ self.network.stop_first) @ self.network.to_stop
+        stop = jax.nn.sigmoid(stop_logit.clip(-LARGEST_LOGIT, LARGEST_LOGIT).astype(float))
         return outcomes(stop, weights.astype(float))
 
     def _logits(self) -> tuple[Array, Array]:
-        """Each item's τ·log(CMR's support) + s·similarity + correction, and that correction."""
-        network, studied, gates = self.network, self.studied, self._gates()
-        logs = jnp.log(studied.targets @ self.now.context + LEAST_SUPPORT) * ("cmr" in self.parts)
-        recent = self.now.recent[:, None] == jnp.arange(1, len(logs) + 1)
-        similar = recent @ studied.similarity
-        first = studied.traits + self._state() @ network.from_state
-        first = jax.nn.relu(first + self._pair_features(logs, similar) @ network.from_pair)
-        correction = jax.nn.relu(first @ network.second) @ network.to_choice
-        cued = gates["choice_sensitivity"] * logs + gates["semantic_support"] * similar[0]
-        return cued + correction, correction
+        """Each item's τ·log(CMR's support) + s·similarity + correction, and that correction.
+
+        The gates give τ (`choice_sensitivity`) and s (`semantic_support`). The similarity is to the
+        last recall.
+        """
+        network, studied = self.network, self.studied
+        gates = self._gates()
+        support = studied.targets @ self.now.context
+        log_support = if_used(jnp.log(support + LEAST_SUPPORT), "cmr", self.parts)
+        is_recent = self.now.recent[:, None] == jnp.arange(1, len(support) + 1)
+        similarity = is_recent @ studied.similarity
+
+        first = studied.item_terms + self._state() @ network.from_state
+        first += self._pair_features(log_support, similarity) @ network.from_pair
+        second = jax.nn.relu(first) @ network.second
+        correction = jax.nn.relu(second) @ network.to_choice
+        temporal = gates["choice_sensitivity"] * log_support
+        semantic = gates["semantic_support"] * similarity[0]
+        return temporal + semantic + correction, correction
 
     def observables(self) -> dict[str, Array]:
-        cmr = {"context": self.now.context, "supports": self.studied.targets @ self.now.context}
-        gates = {name: value for name, value in self._gates().items() if name != "stop"}
-        return cmr | gates | self.network.cmr_parameters(self.studied.person)
+        context = self.now.context
+        gates = self._gates()
+        del gates["stop"]
+        return {
+            "context": context,
+            "supports": self.studied.targets @ context,
+            **gates,
+            **self.network.cmr_parameters(self.studied.person),
+        }
 
     def _state(self) -> Array:
-        """The decoder's state, the person, and how far recall has come."""
-        left, total = self.now.available.sum(), self.studied.items.sum()
+        """The decoder's state, the person, and how far recall has come, as one vector."""
+        left = self.now.available.sum()
+        total = self.studied.recallable.sum()
+        # Shifted and scaled to lie around 0.
         progress = [
             4 * (total - left) / total - 2,
             jnp.log1p(total - left) - 1.5,
@@ -137,52 +168,69 @@ class Search(State):
         )
 
     def _gates(self) -> dict[str, Array]:
-        state, weights, size = self._state(), self.network.to_gates, len(self.now.hidden)
-        raw = state[size:] @ weights[size:] + jnp.array([*GATES.values()], jnp.float32)
+        """The value of each of `GATES`, from a linear function of `_state`."""
+        state = self._state()
+        weights = self.network.to_gates
+        hidden = len(self.now.hidden)
+        # The person and the progress of recall, and then the decoder's state.
+        raw = state[hidden:] @ weights[hidden:] + jnp.array(list(GATES.values()), jnp.float32)
         if "gates" in self.parts:
-            raw += (state[:size] @ weights[:size]).at[-1].multiply("stopping" in self.parts)
+            from_decoder = state[:hidden] @ weights[:hidden]
+            # The last gate is the stop's, which the decoder moves only if "stopping" is in use.
+            raw += from_decoder.at[-1].multiply("stopping" in self.parts)
         else:
-            raw -= (state[-4:] @ weights[-4:]).at[-1].set(0)
+            # Then only the stop's gate changes as recall goes on.
+            from_progress = state[-PROGRESS_FEATURES:] @ weights[-PROGRESS_FEATURES:]
+            raw -= from_progress.at[-1].set(0)
         rate, sensitivity, semantic, stop = raw
-        values = (
-            jax.nn.sigmoid(rate.clip(-6, 6)),
-            jnp.exp(sensitivity.clip(-4, 3)),
-            2 * semantic,
-            stop,
-        )
-        return dict(zip(GATES, values, strict=True))
+        return {
+            "recall_drift_rate": jax.nn.sigmoid(rate.clip(-6, 6)),
+            "choice_sensitivity": jnp.exp(sensitivity.clip(-4, 3)),
+            "semantic_support": 2 * semantic,
+            "stop": stop,
+        }
 
-    def _pair_features(self, logs: Array, similar: Array) -> Array:
-        """(L, PAIR_FEATURES) how each item stands to the recalls so far."""
+    def _pair_features(self, log_support: Array, recent_similarity: Array) -> Array:
+        """(length, PAIR_FEATURES) how each item relates to the recalls so far."""
         available, recent, studied = self.now.available, self.now.recent, self.studied
-        recalled, codes = studied.items & ~available, jnp.arange(1, len(available) + 1)
-        lags = (codes - recent[:, None]) * (recent[:, None] > 0)
-        # The lag among the items that are left.
+        recalled = studied.recallable & ~available
+        order = self._order_features(recalled)
+        meaning = [
+            *(3 * recent_similarity),
+            3 * (studied.similarity * recalled).max(axis=1),
+            3 * (studied.similarity @ recalled) / recalled.sum().clip(min=1),
+            3 * (studied.similarity * available).max(axis=1),
+        ]
+        same_task = (studied.tasks == studied.tasks[recent[0] - 1]) & (recent[0] > 0)
+        most_support = jnp.where(available, log_support, -20).max()
+        relative_support = (log_support - most_support).clip(-10, 10) / 2
+        order = [if_used(feature, "order", self.parts) for feature in order]
+        features = [*order, *meaning, same_task, relative_support]
+        return jnp.stack(features, axis=1, dtype=jnp.float32)
+
+    def _order_features(self, recalled: Array) -> list[Array]:
+        """Features of each item's lags from the latest recalls, and of its neighbours."""
+        available, recent = self.now.available, self.now.recent
+        positions = jnp.arange(1, len(available) + 1)
+        # Row 0 is the lag from the last recall, row 1 from the one before, and so on.
+        lags = (positions - recent[:, None]) * (recent[:, None] > 0)
         rank = jnp.cumsum(available)
-        steps = rank - jnp.where(codes == recent[0], rank, 0).sum()
-        order = [
+        lag_among_available = rank - jnp.where(positions == recent[0], rank, 0).sum()
+        return [
             *(lags[0] == lag for lag in NEAR_LAGS),
             jnp.sign(lags[0]),
             jnp.log1p(abs(lags[0])) - 1,
-            (lags[0] > 0) & (steps == 1),
-            (lags[0] < 0) & (steps == 0),
+            # The nearest available item after the last recall, and the nearest before it.
+            (lags[0] > 0) & (lag_among_available == 1),
+            (lags[0] < 0) & (lag_among_available == 0),
             lags[1] == 1,
             lags[1] == -1,
             jnp.log1p(abs(lags[1])) - 1,
             jnp.log1p(abs(lags[2])) - 1,
+            # Whether the item studied before it has been recalled, and the one after it.
             jnp.append(False, recalled[:-1]),
             jnp.append(recalled[1:], False),
         ]
-        meaning = [
-            *(3 * similar),
-            3 * (studied.similarity * recalled).max(axis=1),
-            3 * (studied.similarity @ recalled) / recalled.sum().clip(1),
-            3 * (studied.similarity * available).max(axis=1),
-        ]
-        same_task = (studied.tasks == studied.tasks[recent[0] - 1]) & (recent[0] > 0)
-        support = (logs - jnp.where(available, logs, -20).max()).clip(-10, 10) / 2
-        features = [*(x * ("order" in self.parts) for x in order), *meaning, same_task, support]
-        return jnp.stack(features, axis=1, dtype=jnp.float32)
 
     def _at(self, now: Now) -> Self:
         return dataclasses.replace(self, now=now)

@@ -1,5 +1,6 @@
 """The inverse embedding: a two-layer network that names the word of a vector."""
 
+import math
 from functools import lru_cache
 
 import equinox as eqx
@@ -17,7 +18,12 @@ LEARNING_RATE = 1e-3
 
 
 class InverseEmbedding(eqx.Module):
-    """logits = W₂·ReLU(W₁·r), over the entries whose `vectors` it was trained on."""
+    """logits = W₂·ReLU(W₁·r), for a retrieved vector r.
+
+    Attributes:
+        vectors: those that it was trained to name, a row an entry. Entry 0 is the end token.
+        first, second: W₁ and W₂.
+    """
 
     vectors: Array
     first: Array
@@ -28,16 +34,15 @@ class InverseEmbedding(eqx.Module):
 
 
 def pretrain_inverse(vectors: np.ndarray, seed: int) -> InverseEmbedding:
-    """Train by cross-entropy to give each row's number from its vector. It sees no recall data."""
-    return _remembered(vectors.astype(np.float32).tobytes(), vectors.shape[1], seed)
+    """An inverse embedding, trained to give each row's number from its vector alone."""
+    return _pretrain_cached(vectors.astype(np.float32).tobytes(), vectors.shape[1], seed)
 
 
 @lru_cache(maxsize=1)
-def _remembered(vectors: bytes, dimensions: int, seed: int) -> InverseEmbedding:
-    """Every fold of a comparison asks for the same one."""
-    return _pretrain(
-        np.frombuffer(vectors, np.float32).reshape(-1, dimensions), jax.random.key(seed)
-    )
+def _pretrain_cached(vectors: bytes, dimensions: int, seed: int) -> InverseEmbedding:
+    """The same, kept since every fold of a comparison asks for it. Bytes can be hashed."""
+    table = np.frombuffer(vectors, np.float32).reshape(-1, dimensions)
+    return _pretrain(table, jax.random.key(seed))
 
 
 @jax.jit
@@ -46,9 +51,9 @@ def _pretrain(vectors: Array, key: Array) -> InverseEmbedding:
     import optax
 
     count, dimensions = vectors.shape
-    first, second, order = jax.random.split(key, 3)
-    weights = uniform(first, dimensions, WIDTH), uniform(second, WIDTH, count).T
-    optimiser, steps = optax.adam(LEARNING_RATE), -(-count // BATCH)
+    first_key, second_key, order_key = jax.random.split(key, 3)
+    weights = (uniform(first_key, dimensions, WIDTH), uniform(second_key, WIDTH, count).T)
+    optimiser = optax.adam(LEARNING_RATE)
 
     def loss(weights: tuple[Array, Array], rows: Array) -> Array:
         logits = InverseEmbedding(vectors, *weights)(vectors[rows])
@@ -59,10 +64,10 @@ def _pretrain(vectors: Array, key: Array) -> InverseEmbedding:
         updates, moments = optimiser.update(jax.grad(loss)(weights, rows), moments)
         return (optax.apply_updates(weights, updates), moments), None
 
-    epochs = jax.vmap(lambda key: jax.random.permutation(key, count))(
-        jax.random.split(order, EPOCHS)
-    )
-    size = -(-count // steps)
-    batches = jnp.resize(epochs, (EPOCHS * steps, size))
+    epoch_keys = jax.random.split(order_key, EPOCHS)
+    orders = jax.vmap(lambda key: jax.random.permutation(key, count))(epoch_keys)
+    steps_in_an_epoch = math.ceil(count / BATCH)
+    batch_size = math.ceil(count / steps_in_an_epoch)
+    batches = jnp.resize(orders, (EPOCHS * steps_in_an_epoch, batch_size))
     (weights, _), _ = lax.scan(step, (weights, optimiser.init(weights)), batches)
     return InverseEmbedding(vectors, *weights)

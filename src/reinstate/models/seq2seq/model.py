@@ -51,7 +51,9 @@ class Seq2Seq(NetworkModel):
 
     @property
     def wiring(self) -> Wiring:
-        return Wiring(*(getattr(self, name) for name in Wiring._fields))
+        return Wiring(
+            self.attention, self.retrieval, self.allow_repeated_recalls, self.allow_intrusions
+        )
 
     @property
     def personal(self) -> bool:
@@ -62,10 +64,13 @@ class Seq2Seq(NetworkModel):
         return self.readout == "inverse"
 
     def untrained(self, roster: Roster, key: Array) -> Weights:
-        people = len(roster.subjects)
-        shape = (1, 0) if self.individual else (people, self.subject_dimensions)
-        network = Network(self.vectors.dimensions, self.hidden, shape, key)
-        return Weights((network,) * (people if self.individual else 1), None, roster)
+        subjects, dimensions = len(roster.subjects), self.vectors.dimensions
+        if self.individual:
+            # Everyone starts from the same network, whose one subject vector is empty.
+            networks = (Network(dimensions, self.hidden, (1, 0), key),) * subjects
+        else:
+            networks = (Network(dimensions, self.hidden, (subjects, self.subject_dimensions), key),)
+        return Weights(networks, None, roster)
 
     def inverse(self, roster: Roster, seed: int) -> InverseEmbedding | None:
         if self.readout != "inverse":
@@ -82,31 +87,43 @@ class Seq2Seq(NetworkModel):
         return self.trained.networks[0].encode(self.wiring, self.trained.inverse, study_list)
 
     def features(self, data: RecallData) -> dict[str, np.ndarray]:
-        roster, (codes, words) = self.trained.roster, data.word_codes
-        rows = roster.subject_rows(data)[data.subject_index] * (not self.individual)
-        features = {"vectors": self.studied_vectors(data), "subject": rows.astype(np.int32)}
+        if self.individual:
+            subject = np.zeros(len(data))
+        else:
+            subject = self.trained.roster.subject_rows(data)[data.subject_index]
+        features = {"vectors": self.studied_vectors(data), "subject": subject.astype(np.int32)}
         if self.readout == "inverse":
-            if ((found := roster.word_rows(words)) < 0).any():
-                unknown = abridge(np.array(words)[found < 0], 20)
-                raise ModelError(
-                    f"The inverse embedding cannot name {unknown}, which it was not trained on. "
-                    "Train with them in the word pool, or use readout=pointer."
-                )
-            # Entry 0 is the end token, which also serves as padding.
-            features["entries"] = np.append(found + 1, 0).astype(np.int32)[codes]
+            features["entries"] = self._entries(data)
         return features
+
+    def _entries(self, data: RecallData) -> np.ndarray:
+        """(lists, length) each studied word's entry in the inverse embedding."""
+        codes, words = data.word_codes
+        rows = self.trained.roster.word_rows(words)
+        if (rows < 0).any():
+            unknown = abridge(np.array(words)[rows < 0], 20)
+            raise ModelError(
+                f"The inverse embedding cannot name {unknown}, which it was not trained on. "
+                "Train with them in the word pool, or use readout=pointer."
+            )
+        # Entry 0 is the end token, which also serves as padding.
+        return np.append(rows + 1, 0).astype(np.int32)[codes]
 
     def by_subject(self, data: RecallData) -> Sequence[Model] | None:
         if not self.individual:
             return None
         weights = self.trained
-        if ((rows := weights.roster.subject_rows(data)) < 0).any():
+        rows = weights.roster.subject_rows(data)
+        if (rows < 0).any():
             raise ModelError(
                 f"No network was trained for subject {abridge(data.subjects[rows < 0])}. "
                 "Select the subjects that were fitted, or fit without individual=true."
             )
-        own = (Weights((weights.networks[row],), weights.inverse, weights.roster) for row in rows)
-        return [self.with_weights(each) for each in own]
+        models = []
+        for row in rows:
+            own_weights = Weights((weights.networks[row],), weights.inverse, weights.roster)
+            models.append(self.with_weights(own_weights))
+        return models
 
     @property
     def intrusions(self) -> tuple[str, ...]:
@@ -117,5 +134,6 @@ class Seq2Seq(NetworkModel):
         return self.allow_intrusions
 
     def most_recalls(self, length: int) -> int:
-        errs = self.allow_repeated_recalls or self.allow_intrusions
-        return RESPONSES_PER_ITEM * length if errs else length
+        if self.allow_repeated_recalls or self.allow_intrusions:
+            return RESPONSES_PER_ITEM * length
+        return length

@@ -10,8 +10,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from reinstate.models.protocol import State, StudyList
+from reinstate.models.seq2seq.gru import GRU
 from reinstate.models.seq2seq.inverse import InverseEmbedding
-from reinstate.models.seq2seq.layers import GRU, MASKED, attend, uniform, unit
+from reinstate.models.seq2seq.layers import MASKED, attend, uniform, unit
 
 FIRST_SHARPNESS = 10.0
 # A pointer on raw cosines gives this weight to what has no positive cosine.
@@ -30,7 +31,7 @@ class Wiring(NamedTuple):
 
 
 class Network(eqx.Module):
-    """What training changes.
+    """The weights, which training changes.
 
     Attributes:
         start: the start token, which is the decoder's first input.
@@ -49,54 +50,69 @@ class Network(eqx.Module):
     subjects: Array
 
     def __init__(self, dimensions: int, hidden: int, subjects: tuple[int, int], key: Array) -> None:
-        keys = jax.random.split(key, 4)
-        self.encoder = GRU(dimensions + subjects[1], hidden, keys[0])
+        """Initial weights. `subjects` is the shape of the table of subject vectors."""
+        encoder_key, start_key, end_key, mixing_key = jax.random.split(key, 4)
+        _, subject_dimensions = subjects
+        self.encoder = GRU(dimensions + subject_dimensions, hidden, encoder_key)
         # Starting alike, recalling a word already resembles studying it, which speeds learning.
         self.decoder = self.encoder
-        self.start = uniform(keys[1], dimensions)
-        self.end_key = uniform(keys[2], hidden)
-        self.mixing = uniform(keys[3], 2 * hidden, hidden)
+        self.start = uniform(start_key, dimensions)
+        self.end_key = uniform(end_key, hidden)
+        self.mixing = uniform(mixing_key, 2 * hidden, hidden)
         self.log_sharpness = jnp.log(jnp.float32(FIRST_SHARPNESS))
         self.subjects = jnp.zeros(subjects, jnp.float32)
 
     def encode(
         self, wiring: Wiring, inverse: InverseEmbedding | None, study_list: StudyList
     ) -> "Decoding":
-        """Equation 1 over the list, then the decoder's step on the start token."""
-        words, subject = study_list.features["vectors"], study_list.features["subject"]
+        """The state when recall begins.
+
+        The encoder reads the list (equation 1), and the decoder takes a step on the start token.
+        """
+        words = study_list.features["vectors"]
+        subject = study_list.features["subject"]
         # Someone who was not trained on, marked -1, is taken to be the average subject.
         person = jnp.where(subject >= 0, self.subjects[subject], self.subjects.mean(axis=0))
-        keys = self.encoder.run(jnp.zeros_like(self.end_key), _beside(words, person))
+        keys = self.encoder.run(jnp.zeros_like(self.end_key), _with_person(words, person))
         last = keys[(study_list.items > 0).sum() - 1]
-        hidden = self.decoder.step(last, self.decoder.project(_beside(self.start, person)))
+        hidden = self.decoder.step(last, self.decoder.project(_with_person(self.start, person)))
         responses = jnp.zeros((), jnp.int32)
         return Decoding(
-            self,
-            inverse,
-            study_list,
-            person,
-            keys,
-            unit(keys),
-            hidden,
-            study_list.recallable,
-            responses,
-            wiring,
+            network=self,
+            inverse=inverse,
+            study_list=study_list,
+            person=person,
+            keys=keys,
+            table=unit(keys),
+            hidden=hidden,
+            available=study_list.recallable,
+            responses=responses,
+            wiring=wiring,
         )
 
     def probabilities(
         self, wiring: Wiring, inverse: InverseEmbedding | None, study_list: StudyList, events: Array
     ) -> Array:
-        """Of each event of a sequence."""
+        """The probability of each event of a recall, given those before it."""
         state = self.encode(wiring, inverse, study_list)
         return state.follow(events, lambda now, event: now.outcome_probabilities()[event])
 
     def penalty(self) -> float:
-        """It has no priors."""
+        """Minus the log prior of the weights, which is 0 since they have none."""
         return 0.0
 
 
 class Decoding(State):
-    """The network during recall. It attends to `keys`, and retrieves by cosine with `table`."""
+    """The network during recall.
+
+    Attributes:
+        person: the subject's vector.
+        keys: the encoder's state after each study event, which the decoder attends to.
+        table: those states at unit length, which are the keys of the episodic memory table.
+        hidden: the decoder's state h.
+        available: whether each item may be recalled next.
+        responses: how many have been given so far.
+    """
 
     network: Network
     inverse: InverseEmbedding | None
@@ -110,93 +126,118 @@ class Decoding(State):
     wiring: Wiring = eqx.field(static=True)
 
     def retrieve(self, item: Array) -> Self:
-        """Equation 2, on the vector of the word just recalled."""
+        """The state after the decoder's step on the word just recalled (equation 2)."""
         decoder = self.network.decoder
-        hidden = decoder.step(self.hidden, decoder.project(self._input(item)))
-        return self._at(hidden, self.available & self._left_by(item), self.responses + 1)
+        hidden = decoder.step(self.hidden, decoder.project(self._decoder_input(item)))
+        available = self.available & self._stays_available(item)
+        return self._replace(hidden, available, self.responses + 1)
 
     def follow(self, events: Array, observe: Callable[[Self, Array], Any]) -> Any:
         """`observe(state, event)` before each event of a sequence, as `replay` would give it.
 
         Only the recurrence is left in the loop, which makes training several times faster.
         """
-        earlier = events[:-1].clip(1)
-        hidden = self.network.decoder.run(self.hidden, self._input(earlier))
-        left = jnp.cumsum(~jax.vmap(self._left_by)(earlier), axis=0) == 0
+        # Nothing after the stop is used, so padding may as well be a valid item.
+        recalls = events[:-1].clip(min=1)
+        hidden = self.network.decoder.run(self.hidden, self._decoder_input(recalls))
+        used_up = ~jax.vmap(self._stays_available)(recalls)
+        remaining = jnp.cumsum(used_up, axis=0) == 0
 
-        def observed(hidden: Array, left: Array, count: Array, event: Array) -> Any:
-            return observe(self._at(hidden, self.available & left, self.responses + count), event)
+        def observe_at(hidden: Array, remaining: Array, earlier: Array, event: Array) -> Any:
+            state = self._replace(hidden, self.available & remaining, self.responses + earlier)
+            return observe(state, event)
 
-        hidden, left = jnp.vstack([self.hidden, hidden]), jnp.vstack([self.available, left])
-        return jax.vmap(observed)(hidden, left, jnp.arange(len(events)), events)
+        hidden = jnp.vstack([self.hidden, hidden])
+        remaining = jnp.vstack([self.available, remaining])
+        return jax.vmap(observe_at)(hidden, remaining, jnp.arange(len(events)), events)
 
     def outcome_probabilities(self) -> Array:
-        shares = jax.nn.softmax(self.logits().astype(float))
+        probabilities = jax.nn.softmax(self.logits().astype(float))
         if self.inverse is not None or not self.study_list.has_repeats:
-            return shares
-        return jnp.zeros_like(shares).at[jnp.append(0, self.study_list.items)].add(shares)
+            return probabilities
+        # A pointer at either presentation of a word recalls the same item.
+        totals = jnp.zeros_like(probabilities)
+        return totals.at[jnp.append(0, self.study_list.items)].add(probabilities)
 
     def logits(self) -> Array:
-        """Equation 6: retrieve from the memory table by cosine, and read the result out.
+        """The logits of the stop, the list's items and any intrusions (equation 6).
 
+        They come from the cosines of ĥ with the end token's key and with the memory table's keys.
         A pointer has a logit for each presentation of an item.
         """
-        network, items = self.network, self.study_list.items
-        cosines = jnp.vstack([unit(network.end_key), self.table]) @ unit(self._mixed()[1])
-        sharpened = jnp.exp(network.log_sharpness) * cosines
-        softmax = self.wiring.retrieval == "softmax"
-        going = self.responses < RESPONSES_PER_ITEM * (items > 0).sum()
-        if self.inverse is None:
-            logits = sharpened if softmax else jnp.log(jax.nn.relu(cosines) + LEAST_COSINE)
-            return _masked(logits, self.available[items - 1] & (items > 0) & going)
+        items = self.study_list.items
+        table = jnp.vstack([unit(self.network.end_key), self.table])
+        _, mixed = self._attend()
+        cosines = table @ unit(mixed)
+        sharpened = jnp.exp(self.network.log_sharpness) * cosines
+        may_respond = self.responses < RESPONSES_PER_ITEM * (items > 0).sum()
+        if self.inverse is not None:
+            retrieved = self._retrieved_vector(self.inverse, cosines, sharpened)
+            return self._read_out(self.inverse, retrieved, may_respond)
+        if self.wiring.retrieval == "softmax":
+            logits = sharpened
+        else:
+            logits = jnp.log(jax.nn.relu(cosines) + LEAST_COSINE)
+        return _masked(logits, self.available[items - 1] & (items > 0) & may_respond)
 
-        present = jnp.append(True, items > 0)
-        weights = (
-            jax.nn.softmax(jnp.where(present, sharpened, MASKED)) if softmax else cosines * present
-        )
-        words = self.study_list.features["vectors"]
-        retrieved = weights @ jnp.vstack([self.inverse.vectors[0], words])
+    def _retrieved_vector(
+        self, inverse: InverseEmbedding, cosines: Array, sharpened: Array
+    ) -> Array:
+        """r = Σ weight·vector, over the end token and the studied words."""
+        present = jnp.append(True, self.study_list.items > 0)
+        if self.wiring.retrieval == "softmax":
+            weights = jax.nn.softmax(jnp.where(present, sharpened, MASKED))
+        else:
+            weights = cosines * present
+        return weights @ jnp.vstack([inverse.vectors[0], self.study_list.features["vectors"]])
+
+    def _read_out(self, inverse: InverseEmbedding, retrieved: Array, may_respond: Array) -> Array:
+        """The logits that the inverse embedding gives to a retrieved vector."""
         entries = self.study_list.features["entries"]
-        studied = self.inverse(retrieved, jnp.append(0, entries))
+        list_logits = inverse(retrieved, jnp.append(0, entries))
         if not self.wiring.allow_intrusions:
-            return _masked(studied, self.available & going)
-        pool = self.inverse(retrieved)
-        unstudied = jnp.ones(len(pool), bool).at[entries].set(False)
+            return _masked(list_logits, self.available & may_respond)
+        pool_logits = inverse(retrieved)
+        unstudied = jnp.ones(len(pool_logits), bool).at[entries].set(False)
         allowed = jnp.append(self.available, unstudied[1:])
-        return _masked(jnp.append(studied, pool[1:]), allowed & going)
+        return _masked(jnp.append(list_logits, pool_logits[1:]), allowed & may_respond)
 
     def observables(self) -> dict[str, Array]:
-        attention, mixed = self._mixed()
+        attention, mixed = self._attend()
         return {"attention": attention, "hidden": self.hidden, "mixed": mixed}
 
-    def _mixed(self) -> tuple[Array, Array]:
-        """The attention weights, and ĥ = tanh(W_c[h; α]) of equation 5."""
+    def _attend(self) -> tuple[Array, Array]:
+        """The attention weights, and ĥ = tanh(W_c[h; α]) of equation 5, where α is the context."""
         weights, context = attend(self.hidden, self.keys, self.study_list.items > 0)
         if not self.wiring.attention:
-            weights, context = jnp.zeros_like(weights), jnp.zeros_like(context)
+            weights = jnp.zeros_like(weights)
+            context = jnp.zeros_like(context)
         return weights, jnp.tanh(jnp.append(self.hidden, context) @ self.network.mixing)
 
-    def _input(self, event: Array) -> Array:
+    def _decoder_input(self, event: Array) -> Array:
+        """The recalled word's vector and the subject's. Codes past the list are intrusions."""
         words = self.study_list.features["vectors"]
         vector = words[(event - 1).clip(max=len(words) - 1)]
         if self.inverse is not None and self.wiring.allow_intrusions:
-            intruded = self.inverse.vectors[(event - len(words)).clip(0)]
-            vector = jnp.where((event > len(words))[..., None], intruded, vector)
-        return _beside(vector, self.person)
+            intrusion = self.inverse.vectors[(event - len(words)).clip(min=0)]
+            vector = jnp.where((event > len(words))[..., None], intrusion, vector)
+        return _with_person(vector, self.person)
 
-    def _left_by(self, item: Array) -> Array:
-        return (jnp.arange(1, len(self.available) + 1) != item) | self.wiring.allow_repeated_recalls
+    def _stays_available(self, recalled: Array) -> Array:
+        """For each item, whether this recall leaves it as available as it was."""
+        is_other = jnp.arange(1, len(self.available) + 1) != recalled
+        return is_other | self.wiring.allow_repeated_recalls
 
-    def _at(self, hidden: Array, available: Array, responses: Array) -> Self:
+    def _replace(self, hidden: Array, available: Array, responses: Array) -> Self:
         return dataclasses.replace(self, hidden=hidden, available=available, responses=responses)
 
 
-def _beside(vectors: Array, person: Array) -> Array:
-    return jnp.concatenate(
-        [vectors, jnp.broadcast_to(person, (*vectors.shape[:-1], len(person)))], -1
-    )
+def _with_person(vectors: Array, person: Array) -> Array:
+    """Each vector with the subject's vector appended."""
+    copies = jnp.broadcast_to(person, (*vectors.shape[:-1], len(person)))
+    return jnp.concatenate([vectors, copies], axis=-1)
 
 
 def _masked(logits: Array, allowed: Array) -> Array:
-    """The end token is always allowed."""
+    """The logits, with MASKED for words that are not allowed. The stop, which is first, is."""
     return jnp.where(jnp.append(True, allowed), logits, MASKED)

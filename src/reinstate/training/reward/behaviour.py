@@ -1,5 +1,7 @@
 """How a network recalls fresh lists, at some point of its training."""
 
+import math
+
 import jax
 import numpy as np
 import pandas as pd
@@ -19,23 +21,34 @@ END_ITEMS = 3
 
 def observe(task: Task, network: Network, lists: np.ndarray, draws: np.ndarray) -> Piece:
     """Each list's `events`, the mean `reward`, and the mean (outputs, positions) `attention`."""
-    rows = np.resize(np.arange(len(lists)), (-(-len(lists) // LISTS_AT_ONCE), LISTS_AT_ONCE))
-    parts = [_observe(task, network, lists[each], draws[each]) for each in rows]
-    events, real, reward, attention = (np.concatenate(x)[: len(lists)] for x in zip(*parts))  # noqa: B905
-    reached = real[:, : lists.shape[1], None]
-    attention = (attention * reached).sum(axis=0) / np.where(reached.any(0), reached.sum(0), np.nan)
-    return {"events": events.astype(np.int16), "reward": reward.mean(), "attention": attention}
+    count, length = lists.shape
+    # The last batch is filled up with repeats, so that one shape is compiled.
+    batches = np.resize(np.arange(count), (math.ceil(count / LISTS_AT_ONCE), LISTS_AT_ONCE))
+    results = [_observe_batch(task, network, lists[rows], draws[rows]) for rows in batches]
+    events, happened, reward, attention = (
+        np.concatenate(parts)[:count] for parts in zip(*results, strict=True)
+    )
+    # Attention is averaged over the lists whose recall reached each output position.
+    reached = happened[:, :length, None]
+    lists_reaching = np.where(reached.any(axis=0), reached.sum(axis=0), np.nan)
+    return {
+        "events": events.astype(np.int16),
+        "reward": reward.mean(),
+        "attention": (attention * reached).sum(axis=0) / lists_reaching,
+    }
 
 
 @jax.jit
-def _observe(task: Task, network: Network, lists: Array, draws: Array) -> tuple[Array, ...]:
+def _observe_batch(task: Task, network: Network, lists: Array, draws: Array) -> tuple[Array, ...]:
+    """Each list's events, which of them happened, its total reward, and its attention weights."""
+
     def attention(words: Array, events: Array) -> Array:
         state = task.study(network, words)
         return state.follow(events[: len(words)], lambda now, _: now.observables()["attention"])
 
     events = recall(task, network, lists, draws)
-    outcome = jax.vmap(judge, (0, None))(events, task.settings)
-    return events, outcome.real, outcome.reward.sum(axis=1), jax.vmap(attention)(lists, events)
+    outcome = jax.vmap(judge, in_axes=(0, None))(events, task.settings)
+    return events, outcome.happened, outcome.reward.sum(axis=1), jax.vmap(attention)(lists, events)
 
 
 def pooled_curves(data: RecallData) -> pd.DataFrame:
@@ -43,20 +56,27 @@ def pooled_curves(data: RecallData) -> pd.DataFrame:
     curves = {}
     for measure in COMPARED:
         curve = MEASURES[measure](data)
-        sums = curve.groupby("lag" if "lag" in curve else "position")[["actual", "possible"]].sum()
+        x = "lag" if "lag" in curve else "position"
+        sums = curve.groupby(x)[["actual", "possible"]].sum()
         curves[measure] = sums["actual"] / sums["possible"]
     return pd.concat(curves, names=["measure", "x"]).rename("value").reset_index()
 
 
-def headline(data: RecallData, curves: pd.DataFrame) -> dict[str, float]:
-    """The numbers that the paper's claims are about. Errors are counted a list."""
-    spc, pfr, crp = (curves[curves["measure"] == name].set_index("x")["value"] for name in COMPARED)
-    return {
+def recall_measures(data: RecallData, curves: pd.DataFrame) -> dict[str, float]:
+    """The measures that the paper's claims are about. Errors are mean counts for a list."""
+
+    def curve(measure: str) -> pd.Series:
+        return curves[curves["measure"] == measure].set_index("x")["value"]
+
+    spc, pfr, crp = (curve(measure) for measure in COMPARED)
+    measures = {
         "recall": spc.mean(),
         "first_item_first": pfr[1],
         "primacy": pfr.iloc[:END_ITEMS].sum(min_count=1),
         "recency": pfr.iloc[-END_ITEMS:].sum(min_count=1),
         "lag_plus_1": crp[1],
         "lag_minus_1": crp[-1],
-        **{kind: count / len(data) for kind, count in data.error_counts().items()},
     }
+    for kind, count in data.error_counts().items():
+        measures[kind] = count / len(data)
+    return measures

@@ -13,7 +13,7 @@ import pandas as pd
 
 from reinstate.data.files import PathLike
 from reinstate.data.run_file import Record
-from reinstate.data.synthetic import study_lists, with_recalls
+from reinstate.data.synthetic import study_lists
 from reinstate.errors import ModelError, require_at_least
 from reinstate.models import Seq2Seq
 from reinstate.models.code import code_digest
@@ -22,18 +22,16 @@ from reinstate.models.registry import is_built_in
 from reinstate.models.runtime import precision
 from reinstate.models.saved import describe_model
 from reinstate.runs.identity import versions
-from reinstate.runs.journal import Journal, Piece
+from reinstate.runs.journal import Journal
 from reinstate.runs.lifecycle import Work, carry_out
 from reinstate.runs.progress import Progress
-from reinstate.training.reward.behaviour import headline, pooled_curves
-from reinstate.training.reward.loop import newborn, run_schedule
+from reinstate.training.reward.agent import initial_agent
 from reinstate.training.reward.pool import WordsLike, word_pool
 from reinstate.training.reward.result import AGENT_OPTIONS, FOLDER, Optimization, load_optimization
-from reinstate.training.reward.schedule import Schedule, Stretch
+from reinstate.training.reward.schedule import Schedule
 from reinstate.training.reward.settings import RewardTraining
+from reinstate.training.reward.tables import AGENT, tabulate
 from reinstate.training.reward.task import Task
-
-AGENT = 1
 
 
 def optimize(
@@ -67,13 +65,14 @@ class Experiment:
     seed: int
 
     def with_options(self, **options: Any) -> "Experiment":
-        """The same, with other options for the network."""
+        """This experiment, with other options for the network."""
         return dataclasses.replace(self, model=self.model.replace(**options))
 
     @property
     def run(self) -> Record:
-        """Two experiments are the same if this is."""
-        words, vectors = self.roster.words, self.model.scaled_vectors(self.roster.words)
+        """The record that identifies this experiment in `run.json`."""
+        words = self.roster.words
+        vectors = self.model.scaled_vectors(words)
         run: Record = {
             "model": describe_model(self.model),
             "words": hashlib.sha256(json.dumps(words).encode() + vectors.tobytes()).hexdigest(),
@@ -91,18 +90,31 @@ class Experiment:
         return Work(FOLDER, self.run, self.train, partial(load_optimization, model=self.model))
 
     def train(self, journal: Journal, progress: Progress | None) -> Optimization:
-        """From the journal's last checkpoint to the end."""
-        model, training, roster, seed = self.model, self.training, self.roster, self.seed
+        """The result of training, which resumes from the journal's last checkpoint."""
+        # Imported here so that other work does not wait for Optax.
+        from reinstate.training.reward.loop import run_schedule
+
         started = time.perf_counter()
-        schedule = Schedule(training, len(roster.words), seed)
+        schedule = Schedule(self.training, len(self.roster.words), self.seed)
         with precision(False):
-            vectors = jnp.asarray(model.scaled_vectors(roster.words))
-            task = Task(vectors, model.inverse(roster, seed), model.wiring, training)
-            agent = newborn(model, training, seed)
-            network, history, seen = run_schedule(task, agent, schedule, journal, progress)
-        model = model.with_weights(Weights((network,), task.inverse, roster))
+            vectors = jnp.asarray(self.model.scaled_vectors(self.roster.words))
+            inverse = self.model.inverse(self.roster, self.seed)
+            task = Task(vectors, inverse, self.model.wiring, self.training)
+            agent = initial_agent(self.model, self.training, self.seed)
+            network, history, checkpoints = run_schedule(task, agent, schedule, journal, progress)
+        model = self.model.with_weights(Weights((network,), inverse, self.roster))
         outcome = {"seconds": round(time.perf_counter() - started, 2), "versions": versions()}
-        return _tabulate(model, roster, pd.DataFrame(history), seen, self.run, outcome)
+        tables = tabulate(model, checkpoints)
+        return Optimization(
+            model=model,
+            history=pd.DataFrame(history),
+            checkpoints=tables.checkpoints,
+            curves=tables.curves,
+            attention=tables.attention,
+            run=self.run,
+            outcome=outcome,
+            _recalls=tables.recalls,
+        )
 
 
 def prepare(model: Seq2Seq, training: RewardTraining, words: WordsLike, seed: int) -> Experiment:
@@ -118,26 +130,3 @@ def prepare(model: Seq2Seq, training: RewardTraining, words: WordsLike, seed: in
         )
     network = model.replace(**AGENT_OPTIONS, vectors=model.vectors.only(roster.words))
     return Experiment(network, training, roster, seed)
-
-
-def _tabulate(
-    model: Seq2Seq,
-    roster: Roster,
-    history: pd.DataFrame,
-    seen: dict[Stretch, Piece],
-    run: Record,
-    outcome: Record,
-) -> Optimization:
-    rows, curves, maps, pool = [], [], [], np.array(roster.words, dtype=object)
-    for stretch, piece in seen.items():
-        studied = study_lists(pool[piece["lists"]], np.full(len(piece["lists"]), AGENT), "lists")
-        recalls = with_recalls(studied, piece["events"][:, None], "the agent's", model.intrusions)
-        when = {"stage": stretch.stage, "step": stretch.end}
-        curve = pooled_curves(recalls)
-        rows.append(when | headline(recalls, curve) | {"reward": float(piece["reward"])})
-        curves.append(pd.DataFrame(when | dict(curve.items())))
-        output, position = np.indices(piece["attention"].shape).reshape(2, -1) + 1
-        weight = piece["attention"].ravel()
-        maps.append(pd.DataFrame(when | {"output": output, "position": position, "weight": weight}))
-    curve, attention = (pd.concat(tables, ignore_index=True) for tables in (curves, maps))
-    return Optimization(model, history, pd.DataFrame(rows), curve, attention, run, outcome, recalls)

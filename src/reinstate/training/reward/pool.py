@@ -9,7 +9,7 @@ from reinstate.data.pool import read_pool
 from reinstate.data.vectors import RANDOM
 from reinstate.models.seq2seq.model import MOST_INVERSE_WORDS
 
-PEERS_POOL = 1638
+PEERS_POOL_SIZE = 1638
 
 WordsLike = Iterable[str] | PathLike | None
 
@@ -27,7 +27,7 @@ def word_pool(words: WordsLike, vectors: WordVectors) -> list[str]:
             log.warning(note)
         return list(pool.words.values())
     if vectors.name == RANDOM:
-        return [f"word{number}" for number in range(1, PEERS_POOL + 1)]
+        return [f"word{number}" for number in range(1, PEERS_POOL_SIZE + 1)]
     if 0 < len(vectors.words) <= MOST_INVERSE_WORDS:
         return list(vectors.words)
     return read("example:peers").vocabulary

@@ -2,46 +2,19 @@
 
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from reinstate.models.seq2seq.layers import uniform
-from reinstate.models.seq2seq.network import Decoding, Network
+from reinstate.models.seq2seq.network import Decoding
+from reinstate.training.reward.agent import Agent
 from reinstate.training.reward.task import Outcome, Task
 
-CRITIC_WIDTH = 32
+# A sharp policy can move so far in one step that the ratio of probabilities would overflow.
+LARGEST_LOG_RATIO = 10
 
 
-class Critic(eqx.Module):
-    """The value of a state, from the decoder's state and the task's count of words left.
-
-    The count makes it accurate early on. Neither it nor the critic's gradient reaches the actor.
-    """
-
-    first: Array
-    second: Array
-
-    def __init__(self, hidden: int, key: Array) -> None:
-        self.first = uniform(key, hidden + 3, CRITIC_WIDTH)
-        self.second = jnp.zeros(CRITIC_WIDTH, jnp.float32)
-
-    def __call__(self, state: Decoding, left: Array) -> Array:
-        length = len(state.available)
-        counts = jnp.stack([left, state.responses, length]) * (4 / length)
-        seen = jnp.append(lax.stop_gradient(state.hidden), counts)
-        return jax.nn.relu(seen @ self.first) @ self.second
-
-
-class Agent(NamedTuple):
-    """The actor and its critic."""
-
-    network: Network
-    critic: Critic
-
-
-class Appraisal(NamedTuple):
+class Evaluation(NamedTuple):
     """For each event: its log probability, the policy's entropy, and the value before it."""
 
     log_probability: Array
@@ -49,14 +22,16 @@ class Appraisal(NamedTuple):
     value: Array
 
 
-def appraise(task: Task, agent: Agent, words: Array, events: Array, left: Array) -> Appraisal:
-    """What the agent makes of one recall of a list."""
+def evaluate(task: Task, agent: Agent, words: Array, events: Array, left: Array) -> Evaluation:
+    """The actor's and critic's outputs along one recall, with `left` words unrecalled at each."""
 
-    def observe(state: Decoding, event: Array) -> Appraisal:
-        logs = jax.nn.log_softmax(state.logits())
-        chosen = jnp.where(jnp.arange(len(logs)) == event, logs, 0).sum()
+    def observe(state: Decoding, event: Array) -> Evaluation:
+        log_policy = jax.nn.log_softmax(state.logits())
+        # As a sum, since the gradient of an index is slow.
+        log_probability = jnp.where(jnp.arange(len(log_policy)) == event, log_policy, 0).sum()
         value = agent.critic(state, left[state.responses])
-        return Appraisal(chosen, -(jnp.exp(logs) * logs).sum(), value)
+        entropy = -(jnp.exp(log_policy) * log_policy).sum()
+        return Evaluation(log_probability, entropy, value)
 
     return task.study(agent.network, words).follow(events, observe)
 
@@ -64,28 +39,38 @@ def appraise(task: Task, agent: Agent, words: Array, events: Array, left: Array)
 def advantages(rewards: Array, values: Array, discount: float, gae_lambda: float) -> Array:
     """A_t = Σ_k (γλ)^k δ_{t+k}, with δ_t = r_t + γV_{t+1} − V_t, along the last axis.
 
-    Rewards and values are 0 after an episode's end.
+    Args:
+        rewards, values: r and V, which are 0 after an episode's end.
+        discount, gae_lambda: γ and λ.
     """
-    surprises = rewards - values + discount * jnp.roll(values, -1, axis=-1).at[..., -1].set(0)
-    ahead = jnp.subtract.outer(*[jnp.arange(rewards.shape[-1])] * 2)
-    return surprises @ jnp.tril((discount * gae_lambda) ** ahead.clip(0))
+    next_values = jnp.roll(values, -1, axis=-1).at[..., -1].set(0)
+    td_errors = rewards - values + discount * next_values
+    steps = jnp.arange(rewards.shape[-1])
+    steps_ahead = steps[:, None] - steps
+    return td_errors @ jnp.tril((discount * gae_lambda) ** steps_ahead.clip(min=0))
 
 
 def clipped_loss(log_ratio: Array, advantage: Array, clip: float) -> Array:
-    """−min(r·A, clip(r, 1 − ε, 1 + ε)·A) for each event, with r = new / old probability."""
-    # A sharp policy can move so far in one step that the ratio overflows.
-    ratio = jnp.exp(jnp.minimum(log_ratio, 10))
+    """−min(r·A, clip(r, 1 − ε, 1 + ε)·A) for each event.
+
+    Args:
+        log_ratio: log r, where r is the event's new probability over its old one.
+        advantage, clip: A and ε.
+    """
+    ratio = jnp.exp(jnp.minimum(log_ratio, LARGEST_LOG_RATIO))
     return -jnp.minimum(ratio * advantage, ratio.clip(1 - clip, 1 + clip) * advantage)
 
 
-def losses(task: Task, new: Appraisal, old: Appraisal, outcome: Outcome) -> dict[str, Array]:
-    """The actor's and critic's losses and the entropy, as means over a collection's events."""
-    settings, real = task.settings, outcome.real
-    advantage = advantages(outcome.reward, old.value * real, settings.discount, settings.gae_lambda)
-    log_ratio = jnp.where(real, new.log_probability - old.log_probability, 0)
+def losses(task: Task, new: Evaluation, old: Evaluation, outcome: Outcome) -> dict[str, Array]:
+    """The actor's and critic's losses and the entropy, as means over the events that happened."""
+    settings, happened = task.settings, outcome.happened
+    old_value = old.value * happened
+    advantage = advantages(outcome.reward, old_value, settings.discount, settings.gae_lambda)
+    log_ratio = jnp.where(happened, new.log_probability - old.log_probability, 0)
     by_event = {
         "actor_loss": clipped_loss(log_ratio, advantage, settings.clip),
+        # The critic's target is the old value plus the advantage.
         "critic_loss": (new.value - old.value - advantage) ** 2,
         "entropy": new.entropy,
     }
-    return {name: values.mean(where=real) for name, values in by_event.items()}
+    return {name: values.mean(where=happened) for name, values in by_event.items()}

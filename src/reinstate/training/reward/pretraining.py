@@ -9,34 +9,51 @@ from reinstate.training.reward.task import Task
 
 
 def sinkhorn_loss(costs: Array, temperature: float, iterations: int) -> Array:
-    """Σ P·C for (outputs, targets) costs C, where Sinkhorn's scaling of exp(−C/τ) gives P."""
+    """Σ P·C, where P is exp(−C/τ) with its rows and columns scaled in turn to sum to 1.
+
+    Args:
+        costs: C, shaped (outputs, targets).
+        temperature: τ. Near 0, P matches each output to one target.
+    """
 
     def balance(logs: Array, _: None) -> tuple[Array, None]:
-        return jax.nn.log_softmax(jax.nn.log_softmax(logs, axis=1), axis=0), None
+        rows_scaled = jax.nn.log_softmax(logs, axis=1)
+        return jax.nn.log_softmax(rows_scaled, axis=0), None
 
     logs, _ = lax.scan(balance, -costs / temperature, length=iterations)
     return (jnp.exp(logs) * costs).sum()
 
 
-def own_outputs(state: Decoding, count: int) -> Array:
+def greedy_recalls(state: Decoding, count: int) -> Array:
     """The words that the decoder finds likeliest, each fed back to it in turn."""
 
     def step(state: Decoding, _: None) -> tuple[Decoding, Array]:
         word = (state.logits()[1:].argmax() + 1).astype(jnp.int32)
         return state.retrieve(word), word
 
-    return lax.scan(step, state, length=count)[1]
+    _, words = lax.scan(step, state, length=count)
+    return words
 
 
 def list_loss(task: Task, network: Network, words: Array) -> Array:
     """The loss of an output for each word, and the cross-entropy of the stop after them."""
-    settings, state, length = task.settings, task.study(network, words), len(words)
-    serial = settings.pretrain == "serial"
-    # Fed the targets, a decoder could meet the set loss by repeating its input.
-    fed = jnp.arange(1, length + 1) if serial else own_outputs(lax.stop_gradient(state), length)
-    costs = -state.follow(jnp.append(fed, 0), lambda state, _: jax.nn.log_softmax(state.logits()))
-    of_words, of_stop = costs[:-1, 1 : length + 1], costs[-1, 0]
-    if serial:
-        return jnp.trace(of_words) + of_stop
+    settings = task.settings
+    state = task.study(network, words)
+    length = len(words)
+    if settings.pretrain == "serial":
+        inputs = jnp.arange(1, length + 1)
+    else:
+        # Fed the targets, a decoder could meet the set loss by repeating its input.
+        inputs = greedy_recalls(lax.stop_gradient(state), length)
+
+    def log_probabilities(state: Decoding, _event: Array) -> Array:
+        return jax.nn.log_softmax(state.logits())
+
+    # A row is an output position. Column 0 is the stop, and the list's words follow it.
+    costs = -state.follow(jnp.append(inputs, 0), log_probabilities)
+    word_costs = costs[:-1, 1 : length + 1]
+    stop_cost = costs[-1, 0]
+    if settings.pretrain == "serial":
+        return jnp.trace(word_costs) + stop_cost
     temperature, iterations = settings.sinkhorn_temperature, settings.sinkhorn_iterations
-    return sinkhorn_loss(of_words, temperature, iterations) + of_stop
+    return sinkhorn_loss(word_costs, temperature, iterations) + stop_cost

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 import pandas as pd
 
 from reinstate.data import RecallData, read
@@ -21,10 +22,11 @@ from reinstate.training.reward.settings import RewardTraining
 
 TABLES = ("history", "checkpoints", "curves", "attention")
 # The columns of a table that hold positions or lags.
-PLACES = {"curves": ("x",), "attention": ("output", "position")}
+POSITION_COLUMNS = {"curves": ("x",), "attention": ("output", "position")}
 # What training by reward sets, whatever network it is given.
 AGENT_OPTIONS = {"allow_repeated_recalls": True, "individual": False, "subject_dimensions": 0}
-RECALLS, PICTURE = "recalls.csv", "training.png"
+RECALLS = "recalls.csv"
+PICTURE = "training.png"
 FOLDER = Folder(
     "reinstate-optimization",
     files=(*(f"{name}.csv" for name in TABLES), RECALLS, WEIGHTS),
@@ -61,8 +63,9 @@ class Optimization:
 
     def steps_so_far(self, table: pd.DataFrame) -> pd.Series:
         """For each row of one of the tables, the steps of both stages until then."""
-        before = RewardTraining(**self.run["training"]).pretrain_steps
-        return (table["step"] + before * (table["stage"] == REWARD)).astype(int)
+        pretrain_steps = RewardTraining(**self.run["training"]).pretrain_steps
+        earlier_steps = np.where(table["stage"] == REWARD, pretrain_steps, 0)
+        return (table["step"] + earlier_steps).astype(int)
 
     def summary(self) -> str:
         """The result, in a line."""
@@ -96,12 +99,15 @@ def load_optimization(folder: PathLike, *, model: Seq2Seq | None = None) -> Opti
     if model is not None:
         model = model.replace(**AGENT_OPTIONS)
     network, _ = restore_model(folder, run["model"], model)
-    training, tables = RewardTraining(**run["training"]), {}
-    last_step = [REWARD, training.iterations]
-    if training.iterations == 0:
+    training = RewardTraining(**run["training"])
+    if training.iterations > 0:
+        last_step = [REWARD, training.iterations]
+    else:
         last_step = [PRETRAINING, training.pretrain_steps]
+    tables = {}
     for name in TABLES:
-        path, integers = folder / f"{name}.csv", ["step", *PLACES.get(name, ())]
+        path = folder / f"{name}.csv"
+        integers = ["step", *POSITION_COLUMNS.get(name, ())]
         tables[name] = read_table(path, ["stage"], ["stage", "measure"], integers)
         if tables[name][["stage", "step"]].iloc[-1].tolist() != last_step:
             raise damaged(path, "it has lost rows")

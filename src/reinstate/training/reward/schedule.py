@@ -1,6 +1,5 @@
 """Training as stretches of steps, each with random numbers of its own, so that it can resume."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,7 +10,13 @@ from reinstate.models.seq2seq.network import RESPONSES_PER_ITEM
 from reinstate.training.reward.settings import RewardTraining
 from reinstate.training.reward.task import random_lists
 
-STAGES = PRETRAINING, REWARD = "pretraining", "reward"
+PRETRAINING = "pretraining"
+REWARD = "reward"
+# Each use has its own stream of random numbers, so a network is not tested on its training lists.
+PRETRAINING_STREAM = 0
+REWARD_STREAM = 1
+CHECKPOINT_STREAM = 2
+FINAL_STREAM = 3
 LONGEST_STRETCH = 250
 LEAST_STRETCHES = 20
 # As fractions of each stage. They crowd toward its start, where behaviour changes fastest.
@@ -33,47 +38,64 @@ class Stretch(NamedTuple):
 class Schedule:
     """What is trained on, and when."""
 
-    def __init__(self, settings: RewardTraining, pool: int, seed: int) -> None:
-        self._settings, self._pool, self._seed = settings, pool, seed
-        self.stretches = list(self._stretches())
+    def __init__(self, settings: RewardTraining, pool_size: int, seed: int) -> None:
+        self._settings = settings
+        self._pool_size = pool_size
+        self._seed = seed
+        first_stage = PRETRAINING if settings.pretrain_steps else REWARD
+        self.stretches = [
+            # The untrained network has a checkpoint too.
+            Stretch(first_stage, start=0, end=0, checkpoint=True),
+            *_stretches(PRETRAINING, settings.pretrain_steps),
+            *_stretches(REWARD, settings.iterations),
+        ]
 
-    def _stretches(self) -> Iterator[Stretch]:
-        steps = {PRETRAINING: self._settings.pretrain_steps, REWARD: self._settings.iterations}
-        yield Stretch(PRETRAINING if steps[PRETRAINING] else REWARD, 0, 0, True)
-        for stage, total in steps.items():
-            checkpoints = set(np.rint(total * CHECKPOINTS[stage]).astype(int).tolist())
-            size = int(np.clip(total // LEAST_STRETCHES, 1, LONGEST_STRETCH))
-            for start, end in pairwise(sorted({*range(0, total, size), *checkpoints})):
-                yield Stretch(stage, start, end, end in checkpoints)
+    def pretraining_lists(self, stretch: Stretch) -> np.ndarray:
+        """(steps, batch, length) lists for a stretch of pre-training."""
+        lists, batches = self._pretraining
+        return _padded(lists[batches[stretch.start : stretch.end]])
 
-    def inputs(self, stretch: Stretch) -> tuple[np.ndarray, ...]:
-        """What the stage's function in `steps` takes, padded so that it is compiled once."""
-        settings, steps = self._settings, np.arange(stretch.start, stretch.end)
-        inputs: tuple[np.ndarray, ...]
-        if stretch.stage == PRETRAINING:
-            lists, batches = self._pretraining
-            inputs = (lists[batches[steps]],)
-        else:
-            lists, draws = self.episodes(len(steps) * settings.episodes, 1, stretch.start)
-            rates = settings.learning_rate * (1 - steps / settings.iterations)
-            by_step = (each.reshape(len(steps), settings.episodes, -1) for each in (lists, draws))
-            inputs = (*by_step, rates.astype(np.float32))
-        return tuple(np.resize(each, (LONGEST_STRETCH, *each.shape[1:])) for each in inputs)
+    def reward_inputs(self, stretch: Stretch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The lists, uniform draws and learning rate of each step of a stretch of PPO."""
+        settings = self._settings
+        steps = np.arange(stretch.start, stretch.end)
+        lists, draws = self.episodes(len(steps) * settings.episodes, REWARD_STREAM, stretch.start)
+        by_step = (len(steps), settings.episodes, -1)
+        rates = settings.learning_rate * (1 - steps / settings.iterations)
+        return (
+            _padded(lists.reshape(by_step)),
+            _padded(draws.reshape(by_step)),
+            _padded(rates.astype(np.float32)),
+        )
 
     def episodes(self, count: int, *stream: int) -> tuple[np.ndarray, np.ndarray]:
         """Fresh lists, and a uniform draw for each event that their recall may have."""
-        random, length = np.random.default_rng([self._seed, *stream]), self._settings.length
+        random = np.random.default_rng([self._seed, *stream])
+        length = self._settings.length
         draws = random.random((count, RESPONSES_PER_ITEM * length + 1), np.float32)
-        return random_lists(count, length, self._pool, random), draws
+        return random_lists(count, length, self._pool_size, random), draws
 
     @cached_property
     def _pretraining(self) -> tuple[np.ndarray, np.ndarray]:
         """The fixed lists, and (steps, batch) which of them each step takes."""
-        settings, random = self._settings, np.random.default_rng([self._seed, 0])
+        settings = self._settings
+        random = np.random.default_rng([self._seed, PRETRAINING_STREAM])
         count, batch = settings.pretrain_lists, settings.pretrain_batch
-        epochs = [
-            random.permutation(count)[count % batch :] for _ in range(settings.pretrain_epochs)
-        ]
-        return random_lists(count, settings.length, self._pool, random), np.reshape(
-            epochs, (-1, batch)
-        )
+        # An epoch leaves out the lists that would not fill a batch.
+        left_out = count % batch
+        epochs = [random.permutation(count)[left_out:] for _ in range(settings.pretrain_epochs)]
+        lists = random_lists(count, settings.length, self._pool_size, random)
+        return lists, np.reshape(epochs, (-1, batch))
+
+
+def _stretches(stage: str, steps: int) -> list[Stretch]:
+    """A stage's steps, cut at regular intervals and at each checkpoint."""
+    checkpoints = set(np.rint(steps * CHECKPOINTS[stage]).astype(int).tolist())
+    interval = int(np.clip(steps // LEAST_STRETCHES, 1, LONGEST_STRETCH))
+    cuts = sorted(checkpoints.union(range(0, steps, interval)))
+    return [Stretch(stage, start, end, end in checkpoints) for start, end in pairwise(cuts)]
+
+
+def _padded(by_step: np.ndarray) -> np.ndarray:
+    """The rows repeated to the length of the longest stretch, so that one shape is compiled."""
+    return np.resize(by_step, (LONGEST_STRETCH, *by_step.shape[1:]))

@@ -10,8 +10,9 @@ from reinstate.models.parameters import checked_option
 
 # What the paper's text leaves open. Serial pre-training takes its authors' way of retrieving, and
 # leaves a policy that only needs polishing. The others have nearly everything still to learn.
-AFTER_SERIAL = {"temperature": 0.01, "key_gradient": False, "learning_rate": 5e-5}
-OTHERWISE = {"temperature": 0.0, "key_gradient": True, "learning_rate": 2.5e-4}
+AFTER_SERIAL_PRETRAINING = {"temperature": 0.01, "key_gradient": False, "learning_rate": 5e-5}
+AFTER_OTHER_PRETRAINING = {"temperature": 0.0, "key_gradient": True, "learning_rate": 2.5e-4}
+# Marks a setting whose default is taken from one of those two.
 BY_PRETRAINING: Any = None
 LARGEST = 1e6
 # A fiftieth of the paper's budget, to see that everything runs.
@@ -81,22 +82,45 @@ class RewardTraining:
     final_lists: int = 10_000
 
     def __post_init__(self) -> None:
-        usual = AFTER_SERIAL if self.pretrain == "serial" else OTHERWISE
-        for field in dataclasses.fields(self):
-            given = getattr(self, field.name)
-            value = checked_option(field, usual.get(field.name) if given is None else given)
-            object.__setattr__(self, field.name, float(value) if field.type is float else value)
-            if field.type is int:
-                require_at_least(0 if field.name == "iterations" else 1, **{field.name: value})
-        if not (self.iterations or self.pretrain != "none"):
+        self._fill_in_settings()
+        if self.iterations == 0 and self.pretrain == "none":
             raise ReinstateError("With no pre-training, iterations must be at least 1.")
+        self._check_ranges()
+
+    def _fill_in_settings(self) -> None:
+        """Give each open setting its default, and check the type of every setting."""
+        if self.pretrain == "serial":
+            defaults = AFTER_SERIAL_PRETRAINING
+        else:
+            defaults = AFTER_OTHER_PRETRAINING
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if value is BY_PRETRAINING:
+                value = defaults.get(field.name)
+            value = checked_option(field, value)
+            if field.type is float:
+                value = float(value)
+            elif field.type is int:
+                least = 0 if field.name == "iterations" else 1
+                require_at_least(least, **{field.name: value})
+            # The class is frozen, so a plain assignment would be refused.
+            object.__setattr__(self, field.name, value)
+
+    def _check_ranges(self) -> None:
         ranges = {
             "length": (2, MAX_LIST_LENGTH),
             "pretrain_batch": (1, self.pretrain_lists),
             "sinkhorn_temperature": (1e-6, LARGEST),
-            **dict.fromkeys(("correct", "intrusion", "repeat", "missed"), (-LARGEST, LARGEST)),
-            **dict.fromkeys(("discount", "gae_lambda", "clip"), (0, 1)),
-            **dict.fromkeys(("temperature", "entropy", "value_weight"), (0, LARGEST)),
+            "correct": (-LARGEST, LARGEST),
+            "intrusion": (-LARGEST, LARGEST),
+            "repeat": (-LARGEST, LARGEST),
+            "missed": (-LARGEST, LARGEST),
+            "discount": (0, 1),
+            "gae_lambda": (0, 1),
+            "clip": (0, 1),
+            "temperature": (0, LARGEST),
+            "entropy": (0, LARGEST),
+            "value_weight": (0, LARGEST),
             "gradient_norm": (0, LARGEST),
         }
         for name, (low, high) in ranges.items():
@@ -109,6 +133,7 @@ class RewardTraining:
 
     @property
     def pretrain_steps(self) -> int:
-        """Gradient steps in pre-training."""
-        batches = self.pretrain_lists // self.pretrain_batch
-        return 0 if self.pretrain == "none" else self.pretrain_epochs * batches
+        """The number of gradient steps in pre-training."""
+        if self.pretrain == "none":
+            return 0
+        return self.pretrain_epochs * (self.pretrain_lists // self.pretrain_batch)

@@ -38,56 +38,71 @@ class Task(eqx.Module):
 
 
 class Outcome(NamedTuple):
-    """What each event of a padded recall came to.
+    """The reward for each event of a padded recall.
 
     Attributes:
-        real: whether it took place: the responses did, and the stop after them.
+        happened: true for the responses and the stop after them, and false for padding.
         left: how many of the list's words were unrecalled before it.
     """
 
-    real: Array
+    happened: Array
     left: Array
     reward: Array
 
 
-def random_lists(count: int, length: int, pool: int, random: np.random.Generator) -> np.ndarray:
+def random_lists(
+    count: int, length: int, pool_size: int, random: np.random.Generator
+) -> np.ndarray:
     """(count, length) words of the pool, none twice in a list."""
-    lists = [random.choice(pool, length, replace=False) for _ in range(count)]
+    lists = [random.choice(pool_size, length, replace=False) for _ in range(count)]
     return np.array(lists, dtype=np.int32)
+
+
+class Recalling(NamedTuple):
+    """A batch of recalls under way. Column 0 of `events` is a placeholder that starts each."""
+
+    output: int
+    states: Decoding
+    events: Array
 
 
 def recall(task: Task, network: Network, lists: Array, draws: Array) -> Array:
     """(lists, events) sampled from as many uniform draws. The agent's own stop, 0, ends each."""
-
-    def step(carry: tuple[int, Decoding, Array]) -> tuple[int, Decoding, Array]:
-        output, states, events = carry
-        probabilities = jax.vmap(Decoding.outcome_probabilities, (axes,))(states)
-        event = jax.vmap(drawn_event)(probabilities, draws[:, output])
-        event = jnp.where(events[:, output] > 0, event, 0).astype(events.dtype)
-        states = jax.vmap(Decoding.retrieve, (axes, 0), axes)(states, event.clip(1))
-        return output + 1, states, events.at[:, output + 1].set(event)
-
-    def going(carry: tuple[int, Decoding, Array]) -> Array:
-        output, _, events = carry
-        return (output < draws.shape[1]) & (events[:, output] > 0).any()
-
-    # One loop for all lists: a loop for each, batched, would give each a copy of the weights.
+    # One loop serves all lists: a loop for each, batched, would give each a copy of the weights.
+    # So every array of the state has an axis of lists, except for the weights.
     axes = jax.tree.map(lambda _: 0, jax.eval_shape(task.study, network, lists[0]))
     axes = dataclasses.replace(axes, network=None, inverse=None)
-    states = jax.vmap(task.study, (None, 0), axes)(network, lists)
+    study = jax.vmap(task.study, in_axes=(None, 0), out_axes=axes)
+    probabilities = jax.vmap(Decoding.outcome_probabilities, in_axes=(axes,))
+    retrieve = jax.vmap(Decoding.retrieve, in_axes=(axes, 0), out_axes=axes)
+
+    def any_unfinished(now: Recalling) -> Array:
+        return (now.output < draws.shape[1]) & (now.events[:, now.output] > 0).any()
+
+    def respond(now: Recalling) -> Recalling:
+        event = jax.vmap(drawn_event)(probabilities(now.states), draws[:, now.output])
+        unfinished = now.events[:, now.output] > 0
+        event = jnp.where(unfinished, event, 0).astype(now.events.dtype)
+        states = retrieve(now.states, event.clip(min=1))
+        return Recalling(now.output + 1, states, now.events.at[:, now.output + 1].set(event))
+
     events = jnp.zeros((len(lists), draws.shape[1] + 1), jnp.int32).at[:, 0].set(1)
-    return lax.while_loop(going, step, (0, states, events))[2][:, 1:]
+    end = lax.while_loop(any_unfinished, respond, Recalling(0, study(network, lists), events))
+    return end.events[:, 1:]
 
 
 def judge(events: Array, settings: RewardTraining) -> Outcome:
     """The outcome of one recall. Codes past the list's length are intrusions."""
-    named = events[:, None] == jnp.arange(1, settings.length + 1)
-    new = (named & (jnp.cumsum(named, axis=0) == 1)).any(axis=1)
-    left = settings.length - jnp.cumsum(new) + new
-    real = jnp.append(True, events[:-1] > 0)
+    names_item = events[:, None] == jnp.arange(1, settings.length + 1)
+    times_named = jnp.cumsum(names_item, axis=0)
+    is_correct = (names_item & (times_named == 1)).any(axis=1)
+    is_intrusion = events > settings.length
+    is_repeat = (events > 0) & ~is_correct & ~is_intrusion
+    left = settings.length - jnp.cumsum(is_correct) + is_correct
     reward = jnp.select(
-        [new, events > settings.length, events > 0],
+        [is_correct, is_intrusion, is_repeat],
         [settings.correct, settings.intrusion, settings.repeat],
-        settings.missed * left,
+        default=settings.missed * left,
     )
-    return Outcome(real, left, reward * real)
+    happened = jnp.append(True, events[:-1] > 0)
+    return Outcome(happened, left, jnp.where(happened, reward, 0))
