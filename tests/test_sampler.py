@@ -4,16 +4,19 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from builders import Coin, coin_lists
+from builders import PARAMS, Coin, coin_lists, dataset
 from scipy import special, stats
 
 import reinstate
-from reinstate.fitting.hierarchy import guide
+from reinstate.fitting.hierarchy import guide, pointwise
 from reinstate.fitting.hierarchy.inference import arviz
 from reinstate.fitting.hierarchy.nuts import Point, step_chains
+from reinstate.likelihood.events import prepare_events
+from reinstate.likelihood.scoring import score_lists
 
 DATA = coin_lists([(1, 4), (2, 4), (3, 4)])
 MODEL = Coin(attention=1)
@@ -84,6 +87,18 @@ def test_an_interrupted_fit_resumes_and_gives_the_same_draws(tmp_path, monkeypat
     assert min(fraction for fraction in fractions if fraction > 0) > 0.4
     for group, name in (("posterior", "value"), ("sample_stats", "step_size")):
         assert resumed.posterior[group][name].equals(whole.posterior[group][name])
+
+
+def test_draws_scored_in_batches_agree_with_scoring_each_alone(monkeypatch):
+    monkeypatch.setattr(pointwise, "PAIRS_IN_A_CALL", 1)
+    data = dataset(("abc", "cb", 1), ("abcd", "", 1), ("abc", "ab", 2), ("aba", "ba", 2))
+    model = reinstate.CMR().for_data(data)
+    events = prepare_events(model, data)
+    usual = np.array([PARAMS[name] for name in model.parameter_names])
+    values = usual * np.random.default_rng(0).uniform(0.5, 1, (37, 2, len(usual)))
+    task = SimpleNamespace(model=model, data=data, events=events, engine="auto")
+    alone = [score_lists(model, data, events, draw)[1] for draw in values]
+    np.testing.assert_allclose(pointwise.nll_by_list(task, values), alone, rtol=1e-6)
 
 
 def test_a_posterior_that_arviz_0_saved_opens():

@@ -181,7 +181,7 @@ def _normal_draw(precision: Array, pull: Array, noise: Array) -> tuple[Array, Ar
     if not len(pull):
         return pull, jnp.zeros(())
     pivot = precision[0, 0]
-    ratios = precision[1:, 0] / pivot
+    ratios = precision[1:, 0] / precision[0, 0]
     rest, log_scale = _normal_draw(
         precision[1:, 1:] - ratios[:, None] * precision[0, 1:],
         pull[1:] - ratios * pull[0],
