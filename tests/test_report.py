@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import reinstate
 from reinstate.report import sparklines
-from reinstate.report.curves import render
+from reinstate.report.render import render
 
 
 class Page(HTMLParser):

@@ -1,9 +1,9 @@
-"""One function a command."""
+"""The commands that work on one data set and at most one model."""
 
 from functools import partial
 from inspect import signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -11,13 +11,14 @@ import reinstate
 from reinstate.cli import arguments as arg
 from reinstate.cli.console import (
     note,
-    note_release,
+    note_outcome,
     note_removed,
-    note_report,
     print_table,
-    printed_warnings,
     progress,
 )
+from reinstate.cli.models import build_model_and_method, build_model_and_values, load_fit
+from reinstate.cli.settings import parse_settings
+from reinstate.cli.steps import add_report, build_scheduler, keep_inputs, read_data, short_run
 from reinstate.errors import ReinstateError, suggest
 
 
@@ -56,18 +57,21 @@ def analyze(
 
     if measure not in MEASURES:
         raise ReinstateError(f"There is no measure {measure!r}. {suggest(measure, MEASURES)}")
-    taken = [name for name in signature(MEASURES[measure]).parameters if name != "data"]
-    given = arg.parse_settings(settings or [])
-    if unknown := [name for name in given if name not in taken]:
-        raise ReinstateError(
-            f"{measure} has no setting {unknown[0]!r}. {suggest(unknown[0], taken)}"
-        )
-    flags = {k: v for k, v in {"by": by, "vectors": vectors, "seed": seed}.items() if k in taken}
-    curve = MEASURES[measure](arg.read_data(data, where, reading), **flags | given)
+    accepted = [name for name in signature(MEASURES[measure]).parameters if name != "data"]
+    options: dict[str, Any] = {}
+    for name, value in (("by", by), ("vectors", vectors), ("seed", seed)):
+        if name in accepted:
+            options[name] = value
+    for name, value in parse_settings(settings or []).items():
+        if name not in accepted:
+            raise ReinstateError(f"{measure} has no setting {name!r}. {suggest(name, accepted)}")
+        options[name] = value
+    curve = MEASURES[measure](read_data(data, where, reading), **options)
     if plot:
         from reinstate.report.curves import render_curve
 
-        write_file(plot, render_curve(curve, plot.suffix[1:].lower()), overwrite=overwrite)
+        file_format = plot.suffix.removeprefix(".").lower()
+        write_file(plot, render_curve(curve, file_format), overwrite=overwrite)
     print_table(reinstate.summarize(curve) if summary else curve)
 
 
@@ -114,26 +118,23 @@ def fit(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Fit a model, and write a report."""
-    lists = arg.read_data(data, where, reading)
+    lists = read_data(data, where, reading)
 
     from reinstate.fitting.storage import FOLDER
-    from reinstate.models.runtime import using_workers
     from reinstate.models.saved import FITS
-    from reinstate.runs.folder import REPORT
 
-    method = method or ("hierarchical" if groups else "adapt" if adapt else None)
-    chosen, search = arg.build_fitting(
-        model,
-        settings,
-        vectors,
-        adapt and adapt / FITS,
-        method=method,
-        starts=starts,
-        steps=steps,
-        groups=groups,
+    if groups and not method:
+        method = "hierarchical"
+    if adapt and not method:
+        method = "adapt"
+    params = adapt / FITS if adapt else None
+    chosen, fitting_method = build_model_and_method(
+        model, settings, vectors, params, method=method, starts=starts, steps=steps, groups=groups
     )
     for name in FOLDER.all_files:
-        arg.keep_inputs(out / name, data, *[adapt / name] if adapt else [])
+        keep_inputs(out / name, data)
+        if adapt:
+            keep_inputs(out / name, adapt / name)
     with progress(f"Fitting {chosen.name}") as show:
         result = reinstate.fit(
             chosen,
@@ -142,25 +143,21 @@ def fit(
             mask=exclude,
             lb=lb,
             unordered=unordered,
-            method=search,
+            method=fitting_method,
             intervals=intervals,
             seed=seed,
             out=out,
             overwrite=overwrite,
-            scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+            scheduler=build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
             workers=workers,
             progress=show,
         )
-    note_release(result.outcome)
-    note_removed(result.outcome["removed"])
-    for line in (f"Fitted {result.summary()}.", *result.cautions(), f"Wrote {out / FITS}"):
-        note(line)
+    note_outcome(result.outcome, f"Fitted {result.summary()}.", *result.cautions())
+    note(f"Wrote {out / FITS}")
     if not no_report:
         from reinstate.report.fit_page import fit_page
 
-        draw = partial(fit_page, result, lists, seed)
-        with using_workers(workers):
-            note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
+        add_report(FOLDER, out, result, partial(fit_page, result, lists, seed), overwrite, workers)
     if result.population is not None:
         print_table(result.population)
 
@@ -181,13 +178,9 @@ def score(
     seed: arg.Seed = 0,
 ) -> None:
     """Print the negative log-likelihood at given values, as CSV."""
-    from reinstate.models.runtime import using_workers
-    from reinstate.models.values import read_values
-
-    lists = arg.read_data(data, where, reading)
-    chosen = arg.build_model(model, settings, vectors, params)
-    values = read_values(chosen, params)
-    with printed_warnings(), using_workers(workers):
+    lists = read_data(data, where, reading)
+    chosen, values = build_model_and_values(model, settings, vectors, params)
+    with short_run(workers):
         table = reinstate.score(
             chosen, lists, values, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
         )
@@ -210,14 +203,10 @@ def simulate(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Let a model study and recall the lists of a data set."""
-    from reinstate.models.runtime import using_workers
-    from reinstate.models.values import read_values
-
-    arg.keep_inputs(out, data, params)
-    lists = arg.read_data(data, where, reading)
-    chosen = arg.build_model(model, settings, vectors, params)
-    values = read_values(chosen, params)
-    with printed_warnings(), using_workers(workers):
+    keep_inputs(out, data, params)
+    lists = read_data(data, where, reading)
+    chosen, values = build_model_and_values(model, settings, vectors, params)
+    with short_run(workers):
         simulated = reinstate.simulate(chosen, lists, values, repeats=repeats, seed=seed)
     simulated.write(out, overwrite=overwrite)
     note(f"Wrote {out}: {simulated.summary()}")
@@ -240,15 +229,13 @@ def report(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Write the report of a saved fit."""
-    from reinstate.models.runtime import using_workers
     from reinstate.runs.folder import REPORT
 
     out = out or folder / REPORT
-    arg.keep_inputs(out, data)
-    kind = arg.model_class(arg.split_model(model)[0]) if model else None
-    saved = reinstate.load(folder, model=kind, vectors=vectors)
-    lists = arg.read_data(data, where, reading)
-    with printed_warnings(), using_workers(workers):
+    keep_inputs(out, data)
+    saved = load_fit(folder, model, vectors)
+    lists = read_data(data, where, reading)
+    with short_run(workers):
         reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
     note(f"Wrote {out}")
 
@@ -266,6 +253,8 @@ def convert(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Write data in another format."""
-    arg.keep_inputs(out, data, *(each.partition("=")[2] for each in reading or []))
-    arg.read_data(data, where, reading).write(out, overwrite=overwrite)
+    # The value of a --read option may be a file.
+    reading_values = [each.partition("=")[2] for each in reading or []]
+    keep_inputs(out, data, *reading_values)
+    read_data(data, where, reading).write(out, overwrite=overwrite)
     note(f"Wrote {out}")

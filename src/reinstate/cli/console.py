@@ -5,24 +5,37 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# In a log, progress is shown at each quarter.
 LOGGED_STEPS = 4
 
 
 def note(message: str) -> None:
     """Tell the user something. Control characters in their data are shown, not obeyed."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+    shown = []
+    for character in message:
+        if character.isprintable():
+            shown.append(character)
+        else:
+            shown.append(character.encode("unicode_escape").decode())
+    print("".join(shown), file=sys.stderr)
+
+
+def note_lines(*messages: str) -> None:
+    """Tell the user several things, each on a line."""
+    for message in messages:
+        note(message)
 
 
 @contextmanager
 def printed_warnings() -> Iterator[None]:
     """Print what the library logs in this block, once each. Commands otherwise silence its log."""
-    logger, printed = logging.getLogger("reinstate"), set()
+    logger = logging.getLogger("reinstate")
+    printed = set()
 
     def print_once(record: logging.LogRecord) -> bool:
         if record.getMessage() not in printed:
@@ -40,16 +53,14 @@ def printed_warnings() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def note_release(outcome: dict[str, Any]) -> None:
-    """Say so if a result is one that another release had saved, and was not computed now."""
+def note_outcome(outcome: dict[str, Any], *messages: str) -> None:
+    """Say if another release had saved a run and what it did not score, and then the messages."""
     release = outcome["versions"]["reinstate"]
     if release != version("reinstate"):
         note(f"This result was saved by reinstate {release}. Give --overwrite to compute it again.")
-
-
-def note_report(path: Path, written: bool) -> None:
-    """Say whether a report was written, or an earlier one kept."""
-    note(f"Wrote {path}" if written else f"Kept {path}, which is there already.")
+    if "removed" in outcome:
+        note_removed(outcome["removed"])
+    note_lines(*messages)
 
 
 def print_table(table: "pd.DataFrame") -> None:
@@ -64,10 +75,8 @@ def note_removed(removed: dict[str, int]) -> None:
     """Say how many responses a likelihood leaves out."""
     from reinstate.data.dataset import counted
 
-    repeats, intrusions = (
-        counted(removed["repeats"], "repeat"),
-        counted(removed["intrusions"], "intrusion"),
-    )
+    repeats = counted(removed["repeats"], "repeat")
+    intrusions = counted(removed["intrusions"], "intrusion")
     note(f"Removed {repeats} and {intrusions} before scoring.")
 
 
@@ -88,8 +97,9 @@ def progress(task: str) -> Iterator[Callable[[float], None]]:
 
     def log(fraction: float) -> None:
         nonlocal logged
-        if int(fraction * LOGGED_STEPS) > logged:
-            logged = int(fraction * LOGGED_STEPS)
-            note(f"{task}: {logged / LOGGED_STEPS:.0%}")
+        step = int(fraction * LOGGED_STEPS)
+        if step > logged:
+            logged = step
+            note(f"{task}: {step / LOGGED_STEPS:.0%}")
 
     yield log

@@ -8,13 +8,21 @@ from typer import Argument, Option
 
 import reinstate
 from reinstate.cli import arguments as arg
-from reinstate.cli.console import note, note_release, print_table, progress
+from reinstate.cli.console import (
+    note_lines,
+    note_outcome,
+    print_table,
+    progress,
+)
+from reinstate.cli.settings import parse_settings
+from reinstate.cli.steps import build_scheduler, read_data
 from reinstate.errors import ReinstateError, suggest
 
 if TYPE_CHECKING:
     from reinstate import RewardTraining, Seq2Seq
 
 FIGURES = ("fig3", "fig4", "fig5", "fig6")
+NETWORK_SETTINGS = ("hidden", "attention", "retrieval", "readout", "allow_intrusions")
 
 Pretrain = Annotated[str, Option(metavar="LOSS", help="serial, set or none.")]
 Words = Annotated[
@@ -46,14 +54,18 @@ def optimize(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Train the network by reward, to recall as much as it can."""
-    from reinstate.report.curves import render
+    from reinstate.report.render import render
     from reinstate.report.training import training_figure
     from reinstate.training.reward.result import FOLDER, PICTURE
 
-    given = {"hidden": hidden, "attention": not no_attention, "pretrain": pretrain}
-    network, training = _setup(
-        given | {"length": length, "iterations": iterations}, settings, vectors, quick
-    )
+    flags = {
+        "hidden": hidden,
+        "attention": not no_attention,
+        "pretrain": pretrain,
+        "length": length,
+        "iterations": iterations,
+    }
+    network, training = _network_and_training(flags, settings, vectors, quick)
     with progress("Training") as show:
         result = reinstate.optimize(
             network, training, words=words, out=out, seed=seed, overwrite=overwrite, progress=show
@@ -61,9 +73,7 @@ def optimize(
     FOLDER.add_report(
         out, result.run, PICTURE, lambda: render(training_figure(result), "png"), overwrite
     )
-    note_release(result.outcome)
-    for line in (*network.notes, f"The network {result.summary()}.", f"Wrote {out}"):
-        note(line)
+    note_outcome(result.outcome, *network.notes, f"The network {result.summary()}.", f"Wrote {out}")
     print_table(result.checkpoints)
 
 
@@ -97,30 +107,37 @@ def reproduce(
     """Reproduce a figure of Salvatore & Zhang (2025)."""
     if figure not in FIGURES:
         raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', FIGURES)}")
-    lists = arg.read_data(data, where, reading) if figure in ("fig3", "fig4") else data
-    common: dict[str, Any] = {"seed": seed, "overwrite": overwrite, "workers": workers}
-    common["scheduler"] = arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key)
+    lists = read_data(data, where, reading) if figure in ("fig3", "fig4") else data
+    run_options: dict[str, Any] = {
+        "seed": seed,
+        "overwrite": overwrite,
+        "workers": workers,
+        "scheduler": build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+    }
     if figure == "fig3":
         if settings or words or pretrain != "serial":
             raise ReinstateError("fig3 has no training by reward. Drop --set, --words, --pretrain.")
         from reinstate.paper.fig3 import QUICK, Budget, reproduce_fig3
 
-        out, budget = out or Path(figure), QUICK if quick else Budget()
+        out = out or Path(figure)
+        budget = QUICK if quick else Budget()
         with progress("Figure 3") as show:
             fig3 = reproduce_fig3(
-                lists, out, vectors=vectors, budget=budget, progress=show, **common
+                lists, out, vectors=vectors, budget=budget, progress=show, **run_options
             )
-        notes, table = fig3.notes, fig3.tests
+        note_lines(*fig3.notes, f"Wrote {out}")
+        print_table(fig3.tests)
     else:
         from reinstate.paper.optimal import reproduce_optimal
 
-        if {"hidden", "attention"} & set(arg.parse_settings(settings or [])):
+        given = parse_settings(settings or [])
+        if "hidden" in given or "attention" in given:
             raise ReinstateError(
                 "A figure sets hidden and attention. For one network, use optimize."
             )
         out = out or Path("optimal-recall")
-        network, training = _setup({"pretrain": pretrain}, settings, vectors, quick)
-        with progress(f"Figure {figure[-1]}") as show:
+        network, training = _network_and_training({"pretrain": pretrain}, settings, vectors, quick)
+        with progress(f"Figure {figure.removeprefix('fig')}") as show:
             result = reproduce_optimal(
                 figure,
                 out,
@@ -130,29 +147,28 @@ def reproduce(
                 people=lists,
                 patients=patients,
                 progress=show,
-                **common,
+                **run_options,
             )
-        notes, table = [*network.notes, result.caption], result.networks
-    for line in (*notes, f"Wrote {out}"):
-        note(line)
-    print_table(table)
+        note_lines(*network.notes, result.caption, f"Wrote {out}")
+        print_table(result.networks)
 
 
-def _setup(
+def _network_and_training(
     flags: dict[str, Any], settings: list[str] | None, vectors: str | None, quick: bool
 ) -> tuple["Seq2Seq", "RewardTraining"]:
-    """Each setting goes to whichever of the two has it."""
+    """The network and its training. `--set` overrides the flags, which override `--quick`."""
     from reinstate.training.reward.settings import QUICK
 
-    given: dict[str, Any] = (QUICK if quick else {}) | {
-        k: v for k, v in flags.items() if v is not None
-    }
-    given |= arg.parse_settings(settings or [])
-    of_training = [field.name for field in dataclasses.fields(reinstate.RewardTraining)]
-    of_network = ["hidden", "attention", "retrieval", "readout", "allow_intrusions"]
-    if unknown := [name for name in given if name not in (*of_training, *of_network)]:
-        known = [*of_training, *of_network]
-        raise ReinstateError(f"There is no setting {unknown[0]!r}. {suggest(unknown[0], known)}")
-    training = reinstate.RewardTraining(**{k: given[k] for k in of_training if k in given})
-    options = {name: given[name] for name in of_network if name in given}
-    return reinstate.Seq2Seq(vectors=vectors, **options), training
+    given: dict[str, Any] = dict(QUICK) if quick else {}
+    given |= {name: value for name, value in flags.items() if value is not None}
+    given |= parse_settings(settings or [])
+
+    training_names = [field.name for field in dataclasses.fields(reinstate.RewardTraining)]
+    known = [*training_names, *NETWORK_SETTINGS]
+    for name in given:
+        if name not in known:
+            raise ReinstateError(f"There is no setting {name!r}. {suggest(name, known)}")
+    training_settings = {name: given[name] for name in training_names if name in given}
+    network_settings = {name: given[name] for name in NETWORK_SETTINGS if name in given}
+    training = reinstate.RewardTraining(**training_settings)
+    return reinstate.Seq2Seq(vectors=vectors, **network_settings), training

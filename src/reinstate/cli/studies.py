@@ -9,13 +9,12 @@ from typer import Option
 import reinstate
 from reinstate.cli import arguments as arg
 from reinstate.cli.console import (
-    note,
-    note_release,
-    note_removed,
-    note_report,
+    note_outcome,
     print_table,
     progress,
 )
+from reinstate.cli.models import build_model_and_method
+from reinstate.cli.steps import add_report, build_scheduler, keep_inputs, read_data
 from reinstate.errors import ReinstateError
 
 if TYPE_CHECKING:
@@ -50,35 +49,32 @@ def compare(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Rank models on held-out lists, as CSV and a report."""
-    lists = arg.read_data(data, where, reading)
+    lists = read_data(data, where, reading)
 
     from reinstate.evaluation.comparison import FOLDER
-    from reinstate.runs.folder import REPORT
 
-    chosen = _entries(models, vectors, [], FOLDER, out, data)
-    scheme = int(folds) if folds and folds.removeprefix("-").isdecimal() else folds
+    chosen = _models_and_methods(models, vectors, [], FOLDER, out, data)
+    number_or_column: int | str | None = folds
+    if folds and folds.removeprefix("-").isdecimal():
+        number_or_column = int(folds)
     with progress("Comparing") as show:
         result = reinstate.compare(
             chosen,
             lists,
-            folds=scheme,
+            folds=number_or_column,
             test_column=test_column,
             seed=seed,
             out=out,
             overwrite=overwrite,
-            scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+            scheduler=build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
             workers=workers,
             progress=show,
         )
     if not no_report:
         from reinstate.report.comparison_page import comparison_page
 
-        draw = partial(comparison_page, result)
-        note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
-    note_release(result.outcome)
-    note_removed(result.outcome["removed"])
-    for line in (*result.outcome["cautions"], f"Wrote {out}"):
-        note(line)
+        add_report(FOLDER, out, result, partial(comparison_page, result), overwrite, workers)
+    note_outcome(result.outcome, *result.outcome["cautions"], f"Wrote {out}")
     print_table(result.ranking)
 
 
@@ -109,47 +105,42 @@ def recover(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """See whether known values and models are recovered on your design."""
-    sizes = [each.strip() for each in lists.split(",")] if lists else []
-    if not all(map(str.isdecimal, sizes)):
-        raise ReinstateError(f"--lists takes whole numbers, as in 24,48,96, not {lists!r}.")
-    design = arg.read_data(data, where, reading)
+    list_counts = _parse_list_counts(lists)
+    design = read_data(data, where, reading)
 
     from reinstate.evaluation.recovered import FOLDER
     from reinstate.models.values import read_values
-    from reinstate.runs.folder import REPORT
 
-    chosen = _entries(models, vectors, params or [], FOLDER, out, data)
+    chosen = _models_and_methods(models, vectors, params or [], FOLDER, out, data)
     if params and len(params) != len(models):
         raise ReinstateError(f"Give --params for each of the {len(models)} models, or for none.")
-    values = [
-        read_values(chosen[spec][0], path) for spec, path in zip(models, params or [], strict=False)
-    ]
+    values = []
+    for spec, path in zip(models, params or [], strict=False):
+        model, _ = chosen[spec]
+        values.append(read_values(model, path))
     with progress("Recovering") as show:
         result = reinstate.recover(
             chosen,
             design,
             values,
             fits=fits,
-            lists=[*map(int, sizes)],
+            lists=list_counts,
             seed=seed,
             out=out,
             overwrite=overwrite,
-            scheduler=arg.build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
+            scheduler=build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
             workers=workers,
             progress=show,
         )
     if not no_report:
         from reinstate.report.recovery_page import recovery_page
 
-        draw = partial(recovery_page, result)
-        note_report(out / REPORT, FOLDER.add_report(out, result.run, REPORT, draw, overwrite))
-    note_release(result.outcome)
-    for line in (*result.outcome["cautions"], f"Wrote {out}"):
-        note(line)
+        add_report(FOLDER, out, result, partial(recovery_page, result), overwrite, workers)
+    note_outcome(result.outcome, *result.outcome["cautions"], f"Wrote {out}")
     print_table(result.summary)
 
 
-def _entries(
+def _models_and_methods(
     specs: list[str],
     vectors: str | None,
     params: list[Path],
@@ -161,9 +152,21 @@ def _entries(
     if len(set(specs)) < len(specs):
         raise ReinstateError("The same --model is given twice. Give each once.")
     for name in folder.all_files:
-        arg.keep_inputs(out / name, data, *params)
-    words, files = (
-        vectors and reinstate.read_vectors(vectors),
-        dict(zip(specs, params, strict=False)),
-    )
-    return {spec: arg.build_fitting(spec, None, words, files.get(spec)) for spec in specs}
+        keep_inputs(out / name, data, *params)
+    # The vectors are read once, for all the models.
+    word_vectors = reinstate.read_vectors(vectors) if vectors else None
+    params_by_spec = dict(zip(specs, params, strict=False))
+    chosen = {}
+    for spec in specs:
+        chosen[spec] = build_model_and_method(spec, None, word_vectors, params_by_spec.get(spec))
+    return chosen
+
+
+def _parse_list_counts(text: str | None) -> list[int]:
+    """The numbers in `--lists`, such as [24, 48] for "24,48"."""
+    if not text:
+        return []
+    counts = [each.strip() for each in text.split(",")]
+    if not all(count.isdecimal() for count in counts):
+        raise ReinstateError(f"--lists takes whole numbers, as in 24,48,96, not {text!r}.")
+    return [int(count) for count in counts]

@@ -24,7 +24,7 @@ from reinstate.fitting.request import Request
 from reinstate.models import Model, PaperCMR, Seq2Seq
 from reinstate.models.runtime import using_workers
 from reinstate.paper.fig3_plot import CMR, FLOOR, MAIN, NETWORK, PEOPLE, POINTER, draw
-from reinstate.report.curves import render
+from reinstate.report.render import render
 from reinstate.runs.folder import Files, Folder
 from reinstate.runs.identity import provenance
 from reinstate.runs.jobs import Runner
@@ -99,13 +99,18 @@ def reproduce_fig3(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Fig3:
-    """Fit, test and draw. Each fit is saved under `out` when it ends, and a rerun picks it up."""
-    data, vectors = read(data), read_vectors(vectors)
+    """Fit, test and draw Figure 3 in the folder `out`, and return its tables.
+
+    Each fit is saved when it ends, and a rerun picks it up.
+    """
+    data = read(data)
+    vectors = read_vectors(vectors)
     data = data.select(subject=data.subjects[: budget.subjects])
-    if (scarce := np.bincount(data.subject_index) < LEAST_LISTS).any():
+    too_few_lists = np.bincount(data.subject_index) < LEAST_LISTS
+    if too_few_lists.any():
         raise DataError(
-            f"Subject {abridge(data.subjects[scarce])} has fewer than {LEAST_LISTS} lists, too few "
-            "to train, validate and test. Leave out such subjects."
+            f"Subject {abridge(data.subjects[too_few_lists])} has fewer than {LEAST_LISTS} lists, "
+            "too few to train, validate and test. Leave out such subjects."
         )
     run = {
         "data": data.fingerprint(),
@@ -114,19 +119,22 @@ def reproduce_fig3(
         "seed": seed,
     }
     words = data.vocabulary
+    # A word without a vector is refused here, before any fitting.
     vectors.lookup(words)
 
     conditions = list(_conditions(data, budget, seed))
-    works = {
-        f"{each.name}/{label}": Request(model, each.fitted, method, seed).work()
-        for each in conditions
-        for label, model, method in _models(each, vectors.only(words), words, budget)
-    }
+    works = {}
+    for condition in conditions:
+        for label, model, method in _models(condition, vectors.only(words), words, budget):
+            request = Request(model, condition.fitted, method, seed)
+            works[f"{condition.name}/{label}"] = request.work()
     with using_workers(workers), FOLDER.claim(out, run, overwrite=overwrite) as claim:
         runner = Runner(scheduler=scheduler, progress=progress)
         fits = carry_out_each(works, claim.folder / "fits", overwrite, runner)
-        notes = sorted({note for fit in fits.values() for note in fit.model.notes})
-        notes += _untested(conditions).values()
+        model_notes: set[str] = set()
+        for fit in fits.values():
+            model_notes.update(fit.model.notes)
+        notes = [*sorted(model_notes), *_untested(conditions).values()]
         if claim.finished and not overwrite:
             return _load(claim.folder, notes)
         result = _evaluate(conditions, fits, data, budget, seed, notes)
@@ -135,6 +143,7 @@ def reproduce_fig3(
 
 
 def _load(folder: Path, notes: list[str]) -> Fig3:
+    """The tables in a finished folder."""
     FOLDER.open(folder)
     text = ["condition", "measure", "network"]
     return Fig3(
@@ -153,60 +162,77 @@ def _evaluate(
     seed: int,
     notes: list[str],
 ) -> Fig3:
-    parts = [
-        _curves(
-            each,
-            {label: fits[f"{each.name}/{label}"] for label in (CMR, *NETWORKS)},
-            data.presented.shape[1],
-            budget,
-            seed,
-        )
-        for each in conditions
-    ]
-    curves, errors = (pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
+    """The curves, errors and tests of every condition, from the fits."""
+    length = data.presented.shape[1]
+    all_curves, all_errors = [], []
+    for condition in conditions:
+        own_fits = {label: fits[f"{condition.name}/{label}"] for label in (CMR, *NETWORKS)}
+        curves, errors = _curves(condition, own_fits, length, budget, seed)
+        all_curves.append(curves)
+        all_errors.append(errors)
+    curves = pd.concat(all_curves, ignore_index=True)
+    errors = pd.concat(all_errors, ignore_index=True)
     return Fig3(curves, errors, _tests(errors, _untested(conditions)), notes)
 
 
 def _files(result: Fig3, budget: Budget, vectors_name: str) -> Files:
-    curves, errors = result.curves, result.rmse
-    reduced = "" if budget == Budget() else " These fits were smaller than the paper's."
-    figure = draw(curves, errors, result.tests, f"Word vectors: {vectors_name}.{reduced}")
-    tables = [format_csv(table) for table in (curves, errors, result.tests)]
-    files: tuple[str | bytes, ...] = render(figure, "png"), render(figure, "pdf"), *tables
-    return dict(zip(FOLDER.files, files, strict=True))
+    """The content of each file of the folder, by its name."""
+    caption = f"Word vectors: {vectors_name}."
+    if budget != Budget():
+        caption += " These fits were smaller than the paper's."
+    figure = draw(result.curves, result.rmse, result.tests, caption)
+    return {
+        "fig3.png": render(figure, "png"),
+        "fig3.pdf": render(figure, "pdf"),
+        "curves.csv": format_csv(result.curves),
+        "rmse.csv": format_csv(result.rmse),
+        "tests.csv": format_csv(result.tests),
+    }
 
 
 def _conditions(data: RecallData, budget: Budget, seed: int) -> Iterator[Condition]:
-    def split(name: str, data: RecallData, test: np.ndarray, validation: float) -> Condition:
-        return Condition(name, data.select(~test), validation, data.select(test))
+    """The paper's split of the lists, and then three checks of it on the first subjects."""
+    yield _random_split(MAIN, data, 0.05, seed)
+    first_subjects = data.select(subject=data.subjects[: budget.check_subjects])
+    yield _random_split("70-15-15", first_subjects, 0.15, seed)
+    yield _last_sixth(first_subjects)
+    yield _quarter_of_training(first_subjects, seed)
 
-    def at_random(name: str, data: RecallData, share: float) -> Condition:
-        test = Training(validation=share, test=share).split(data, seed) == TEST
-        return split(name, data, test, share / (1 - share))
 
-    yield at_random(MAIN, data, 0.05)
-    few = data.select(subject=data.subjects[: budget.check_subjects])
-    yield at_random("70-15-15", few, 0.15)
-    # Lists are in order of session and number, so these are the last that each subject did.
-    counts = np.bincount(few.subject_index)
-    from_end = np.cumsum(counts)[few.subject_index] - np.arange(len(few))
-    yield split("last-sixth", few, from_end <= np.ceil(counts / 6)[few.subject_index], 0.05)
-    usual = at_random("quarter-of-training", few, 0.05)
-    rank, count = shuffled_ranks(usual.fitted, seed)
-    yield usual._replace(fitted=usual.fitted.select(rank < (count / 4).clip(2)), validation=0.2)
+def _random_split(name: str, data: RecallData, share: float, seed: int) -> Condition:
+    """A condition with this share of all lists for the test, and as many for validation."""
+    is_test = Training(validation=share, test=share).split(data, seed) == TEST
+    share_of_fitted = share / (1 - share)
+    return Condition(name, data.select(~is_test), share_of_fitted, data.select(is_test))
+
+
+def _last_sixth(data: RecallData) -> Condition:
+    """The condition that tests on the last sixth of each subject's lists."""
+    # Lists are in order of subject, session and number. A subject's last is 1 from the end.
+    counts = np.bincount(data.subject_index)
+    from_end = np.cumsum(counts)[data.subject_index] - np.arange(len(data))
+    is_test = from_end <= np.ceil(counts / 6)[data.subject_index]
+    return Condition("last-sixth", data.select(~is_test), 0.05, data.select(is_test))
+
+
+def _quarter_of_training(data: RecallData, seed: int) -> Condition:
+    """The paper's split, with only a quarter of each subject's fitted lists, and at least two."""
+    full = _random_split("quarter-of-training", data, 0.05, seed)
+    rank, count = shuffled_ranks(full.fitted, seed)
+    is_kept = rank < np.maximum(count / 4, 2)
+    return Condition(full.name, full.fitted.select(is_kept), 0.2, full.test)
 
 
 def _models(
     condition: Condition, vectors: WordVectors, words: list[str], budget: Budget
 ) -> Iterator[tuple[str, Model, Method]]:
-    yield (
-        CMR,
-        PaperCMR(stop_probability_floor=STOP_FLOOR),
-        CurveFit(steps=budget.optimisation_steps),
-    )
+    """The label, model and fitting method of CMR and of each network."""
+    cmr = PaperCMR(stop_probability_floor=STOP_FLOOR)
+    yield CMR, cmr, CurveFit(steps=budget.optimisation_steps)
     training = Training(validation=condition.validation, test=0, steps=budget.epochs, words=words)
     for label, settings in NETWORKS.items():
-        yield label, Seq2Seq(**settings | {"hidden": budget.hidden, "vectors": vectors}), training
+        options = settings | {"hidden": budget.hidden, "vectors": vectors}
+        yield label, Seq2Seq(**options), training
 
 
 def _curves(
@@ -231,8 +257,9 @@ def _curves(
         observed = grids[PEOPLE][measure]
         distances = {label: rmse(observed, grids[label][measure]) for label in (*fits, FLOOR)}
         errors.append(pd.DataFrame({"subject": test.subjects, "measure": measure, **distances}))
-    return pd.concat(curves).assign(condition=condition.name), pd.concat(errors).assign(
-        condition=condition.name
+    return (
+        pd.concat(curves).assign(condition=condition.name),
+        pd.concat(errors).assign(condition=condition.name),
     )
 
 

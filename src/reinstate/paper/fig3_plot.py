@@ -8,11 +8,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from reinstate.analysis.distance import COMPARED
-from reinstate.report.curves import COLOURS, LABELS, MARKERS
+from reinstate.report.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    LABELS,
+    MARKERS,
+    ORANGE,
+    hide_frame,
+)
 
+# The condition that is drawn: the paper's split into training, validation and test lists.
 MAIN = "90-5-5"
-PEOPLE, CMR, FLOOR = "people", "cmr_paper", "noise_floor"
-NETWORK, POINTER = "seq2seq", "seq2seq_pointer"
+# The sources of curves, which are columns of the tables.
+PEOPLE = "people"
+CMR = "cmr_paper"
+NETWORK = "seq2seq"
+POINTER = "seq2seq_pointer"
+FLOOR = "noise_floor"
 NAMES = {
     PEOPLE: "People (test lists)",
     CMR: "CMR",
@@ -20,14 +34,15 @@ NAMES = {
     POINTER: "Pointer",
     FLOOR: "Noise floor",
 }
-STYLES = {
-    PEOPLE: COLOURS[0],
-    CMR: COLOURS[1],
-    NETWORK: COLOURS[2],
-    POINTER: COLOURS[3],
-    FLOOR: "#8a949c",
+SOURCE_COLOURS = {
+    PEOPLE: INK,
+    CMR: ORANGE,
+    NETWORK: BLUE,
+    POINTER: GREEN,
+    FLOOR: GREY,
 }
-GRID = 3, 4
+SUBJECT_GRID = (3, 4)
+PANEL_LETTERS = ("ABC", "DEF", "GHI")
 
 
 def draw(curves: pd.DataFrame, errors: pd.DataFrame, tests: pd.DataFrame, note: str) -> Figure:
@@ -38,13 +53,10 @@ def draw(curves: pd.DataFrame, errors: pd.DataFrame, tests: pd.DataFrame, note: 
         chosen = f"condition == '{MAIN}' and measure == '{measure}'"
         _subjects(panels[0, column], curves.query(chosen), measure)
         _group(panels[1, column].subplots(), curves.query(chosen), measure)
-        _errors(
-            panels[2, column].subplots(),
-            errors.query(chosen),
-            tests.query(chosen).set_index("network").loc[NETWORK].to_dict(),
-        )
-        for row in range(3):
-            title = f"{'ABCDEFGHI'[3 * row + column]}  {LABELS[measure].title}"
+        test = tests.query(chosen).set_index("network").loc[NETWORK].to_dict()
+        _errors(panels[2, column].subplots(), errors.query(chosen), test)
+        for row, letters in enumerate(PANEL_LETTERS):
+            title = f"{letters[column]}  {LABELS[measure].title}"
             panels[row, column].suptitle(title, x=0.02, ha="left", fontweight="bold")
     panels[1, 1].axes[0].legend(frameon=False)
     figure.supxlabel(
@@ -59,39 +71,46 @@ def draw(curves: pd.DataFrame, errors: pd.DataFrame, tests: pd.DataFrame, note: 
 
 
 def _subjects(panel: SubFigure, curves: pd.DataFrame, measure: str) -> None:
-    axes = panel.subplots(*GRID, sharex=True, sharey=True).ravel()
+    """Draw a small plot for each of the first subjects."""
+    axes = panel.subplots(*SUBJECT_GRID, sharex=True, sharey=True).ravel()
     for ax in axes:
         ax.set_visible(False)
     for ax, (subject, rows) in zip(axes, curves.groupby("subject", sort=False), strict=False):
         for source in (PEOPLE, CMR, NETWORK):
-            ax.plot(rows["x"], rows[source], color=STYLES[source], linewidth=1)
+            ax.plot(rows["x"], rows[source], color=SOURCE_COLOURS[source], linewidth=1)
         ax.set(visible=True, ylim=(-0.03, 1.03), yticks=(0, 1), xticks=rows["x"].iloc[[0, -1]])
         ax.set_title(str(subject), fontsize=8, pad=2, parse_math=False)
         ax.tick_params(labelsize=8)
-        ax.spines[["top", "right"]].set_visible(False)
+        hide_frame(ax)
     panel.supxlabel(LABELS[measure].x, fontsize=10)
 
 
 def _group(ax: Axes, curves: pd.DataFrame, measure: str) -> None:
+    """Draw the mean curve of each source, with its standard error over subjects."""
     for source, marker in zip((PEOPLE, CMR, NETWORK, POINTER), MARKERS, strict=False):
         values = curves.groupby("x")[source]
-        mean, error, colour = values.mean(), values.sem(), STYLES[source]
+        mean = values.mean()
+        error = values.sem()
+        colour = SOURCE_COLOURS[source]
         ax.fill_between(
             mean.index, mean - error, mean + error, color=colour, alpha=0.2, linewidth=0
         )
         ax.plot(mean, color=colour, marker=marker, markersize=3.5, label=NAMES[source])
     ax.set(xlabel=LABELS[measure].x, ylabel=LABELS[measure].y, ylim=(0, None))
     ax.locator_params(axis="x", integer=True)
-    ax.spines[["top", "right"]].set_visible(False)
+    hide_frame(ax)
 
 
 def _errors(ax: Axes, errors: pd.DataFrame, test: Mapping) -> None:
+    """Draw each subject's RMSE under each predictor, with the Wilcoxon test as a title."""
     sources = CMR, NETWORK, POINTER, FLOOR
     jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(errors))
     for x, source in enumerate(sources):
-        ax.scatter(x + jitter, errors[source], s=9, color=STYLES[source], alpha=0.55, linewidths=0)
-        ax.hlines(errors[source].mean(), x - 0.3, x + 0.3, color=COLOURS[0])
-    ax.axhline(test[FLOOR], color=STYLES[FLOOR], linestyle="--", linewidth=1, zorder=0)
+        ax.scatter(
+            x + jitter, errors[source], s=9, color=SOURCE_COLOURS[source], alpha=0.55, linewidths=0
+        )
+        ax.hlines(errors[source].mean(), x - 0.3, x + 0.3, color=INK)
+    ax.axhline(test[FLOOR], color=SOURCE_COLOURS[FLOOR], linestyle="--", linewidth=1, zorder=0)
     ax.set_xticks(range(len(sources)), [NAMES[source] for source in sources])
     ax.set(ylabel="RMSE on test lists", ylim=(0, None))
     if np.isnan(test["p"]):
@@ -99,4 +118,4 @@ def _errors(ax: Axes, errors: pd.DataFrame, test: Mapping) -> None:
     else:
         outcome = f"W = {test['w']:g}, n = {test['subjects']}, p = {test['p']:.2g}"
     ax.set_title(f"Seq2seq vs CMR: {outcome}", fontsize=9)
-    ax.spines[["top", "right"]].set_visible(False)
+    hide_frame(ax)

@@ -1,9 +1,8 @@
 """Figures 4, 5 and 6: networks trained by reward, which the figures share through one folder."""
 
 import dataclasses
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -16,8 +15,9 @@ from reinstate.models import Seq2Seq
 from reinstate.models.runtime import using_workers
 from reinstate.paper import optimal_plots, optimal_tables
 from reinstate.paper.optimal_tables import Runs
+from reinstate.paper.patients import read_patients
 from reinstate.paper.rational import rational_cmr
-from reinstate.report.curves import render
+from reinstate.report.render import render
 from reinstate.runs.folder import Files, Folder
 from reinstate.runs.identity import versions
 from reinstate.runs.jobs import Runner
@@ -32,7 +32,15 @@ FIGURES = ("fig4", "fig5", "fig6")
 SIZES = (32, 64, 128)
 STATISTICS = {"fig4": "fig4_rational.csv", "fig6": "fig6_tests.csv"}
 FILES = (
-    *(f"{name}.{kind}" for name in FIGURES for kind in ("csv", "png", "pdf")),
+    "fig4.csv",
+    "fig4.png",
+    "fig4.pdf",
+    "fig5.csv",
+    "fig5.png",
+    "fig5.pdf",
+    "fig6.csv",
+    "fig6.png",
+    "fig6.pdf",
     *STATISTICS.values(),
 )
 FOLDER = Folder(
@@ -80,20 +88,29 @@ def reproduce_optimal(
         raise ReinstateError(f"There is no figure {figure!r}. {suggest(figure, FIGURES)}")
     # Read first, so that a bad file is not found out after the training.
     recalls = read(people) if figure == "fig4" else None
-    groups = optimal_tables.read_patients(patients) if patients else None
+    patient_curves = read_patients(patients) if patients else None
     base = prepare(network or Seq2Seq(), training, words, seed)
     run = base.run | {"sizes": list(sizes)}
-    wanted = [
-        (size, attention)
-        for size in sorted(sizes, reverse=True)[: 1 if figure == "fig4" else None]
-        for attention in ((True, False) if figure == "fig6" else (True,))
-    ]
+    wanted = _networks_needed(figure, sizes)
     runner = Runner(scheduler=scheduler, progress=progress)
     with using_workers(workers), FOLDER.claim(out, run, overwrite=overwrite) as claim:
         runs = _train(base, wanted, claim.folder / "runs", overwrite, runner)
-        result = _reproduction(figure, base, runs, recalls, groups)
+        result = _reproduction(figure, base, runs, recalls, patient_curves)
         claim.write({"versions": versions()}, _files(figure, result, training))
     return result
+
+
+def _networks_needed(figure: str, sizes: tuple[int, ...]) -> list[tuple[int, bool]]:
+    """The size of each network in a figure and whether it has attention, the largest first."""
+    largest_first = sorted(sizes, reverse=True)
+    if figure == "fig4":
+        largest_first = largest_first[:1]
+    networks = []
+    for size in largest_first:
+        networks.append((size, True))
+        if figure == "fig6":
+            networks.append((size, False))
+    return networks
 
 
 def _reproduction(
@@ -101,8 +118,9 @@ def _reproduction(
     base: Experiment,
     runs: Runs,
     recalls: RecallData | None,
-    groups: pd.DataFrame | None,
+    patient_curves: pd.DataFrame | None,
 ) -> Reproduction:
+    """A figure's numbers, from the trained networks. Only Figure 4 has people's `recalls`."""
     statistics = None
     if recalls is not None:
         rational = rational_cmr(lists=min(base.training.checkpoint_lists, 1000), seed=base.seed)
@@ -111,17 +129,23 @@ def _reproduction(
     elif figure == "fig5":
         numbers = optimal_tables.fig5(runs)
     else:
-        numbers, statistics = optimal_tables.fig6(runs, groups), optimal_tables.ablation_tests(runs)
-    return Reproduction(numbers, statistics, optimal_tables.finals(runs), departures(base))
+        numbers = optimal_tables.fig6(runs, patient_curves)
+        statistics = optimal_tables.ablation_tests(runs)
+    return Reproduction(
+        numbers, statistics, optimal_tables.last_checkpoints(runs), departures(base)
+    )
 
 
 def _files(figure: str, result: Reproduction, training: RewardTraining) -> Files:
-    numbers, statistics, _, caption = result
-    picture = optimal_plots.draw(figure, numbers, statistics, training, caption)
-    files: dict[str, str | bytes] = {f"{figure}.csv": format_csv(numbers)}
-    if statistics is not None:
-        files[STATISTICS[figure]] = format_csv(statistics)
-    files |= {f"{figure}.{kind}": render(picture, kind) for kind in ("png", "pdf")}
+    """The content of each of a figure's files, by its name."""
+    picture = optimal_plots.draw(
+        figure, result.numbers, result.statistics, training, result.caption
+    )
+    files: dict[str, str | bytes] = {f"{figure}.csv": format_csv(result.numbers)}
+    if result.statistics is not None:
+        files[STATISTICS[figure]] = format_csv(result.statistics)
+    files[f"{figure}.png"] = render(picture, "png")
+    files[f"{figure}.pdf"] = render(picture, "pdf")
     return files
 
 
@@ -131,30 +155,40 @@ def _train(
     """The trained networks, by their size and whether they attend."""
     names, works = {}, {}
     for size, attention in wanted:
-        name = names[size, attention] = f"{size}-{'with' if attention else 'without'}"
+        name = f"{size}-with" if attention else f"{size}-without"
+        names[size, attention] = name
         works[name] = base.with_options(hidden=size, attention=attention).work
     trained = carry_out_each(works, folder, overwrite, runner, serial_jobs=True)
     return {key: trained[name] for key, name in sorted(names.items())}
 
 
 def departures(experiment: Experiment) -> str:
-    """Where these settings differ from the paper's text, for a caption."""
-    model, training = experiment.model, experiment.training
-    softmax = model.retrieval == "softmax"
-    temperature = f"{training.temperature:g}" if training.temperature else "learned"
-    text: Mapping[str, Any] = dataclasses.asdict(RewardTraining(pretrain=training.pretrain))
-    changed = [f"{k} {v:g}" for k, v in dataclasses.asdict(training).items() if v != text[k]]
-    before = training.pretrain.replace("none", "no")
-    differences = {
-        f"{before} pre-training in place of the Sinkhorn set loss": training.pretrain != "set",
-        f"retrieval by a softmax (temperature {temperature}) in place of raw cosines": softmax,
-        "no gradient through the memory table's keys": not training.key_gradient,
-        "a pointer in place of the inverse embedding": model.readout == "pointer",
-    }
-    listed = "; ".join(what for what, differs in differences.items() if differs) or "none"
-    return (
-        f"Differences from the paper's text: {listed}. "
-        + f"Other settings changed: {', '.join(changed)}. " * bool(changed)
-        + f"Word vectors: {model.vectors.name}. Seed {experiment.seed}. "
-        + "No item or output is left out."
-    )
+    """Sentences for a caption, on where these settings differ from the paper's text."""
+    model = experiment.model
+    training = experiment.training
+    differences = []
+    if training.pretrain != "set":
+        pretraining = "no" if training.pretrain == "none" else training.pretrain
+        differences.append(f"{pretraining} pre-training in place of the Sinkhorn set loss")
+    if model.retrieval == "softmax":
+        temperature = f"{training.temperature:g}" if training.temperature else "learned"
+        differences.append(
+            f"retrieval by a softmax (temperature {temperature}) in place of raw cosines"
+        )
+    if not training.key_gradient:
+        differences.append("no gradient through the memory table's keys")
+    if model.readout == "pointer":
+        differences.append("a pointer in place of the inverse embedding")
+
+    defaults = dataclasses.asdict(RewardTraining(pretrain=training.pretrain))
+    changed = []
+    for name, value in dataclasses.asdict(training).items():
+        if value != defaults[name]:
+            changed.append(f"{name} {value:g}")
+
+    sentences = [f"Differences from the paper's text: {'; '.join(differences) or 'none'}."]
+    if changed:
+        sentences.append(f"Other settings changed: {', '.join(changed)}.")
+    sentences.append(f"Word vectors: {model.vectors.name}. Seed {experiment.seed}.")
+    sentences.append("No item or output is left out.")
+    return " ".join(sentences)

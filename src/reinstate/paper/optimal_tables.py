@@ -1,5 +1,6 @@
 """The numbers of Figures 4, 5 and 6. Each figure is drawn from its table and nothing else."""
 
+import string
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -7,77 +8,69 @@ import pandas as pd
 
 from reinstate.analysis.distance import COMPARED
 from reinstate.data import RecallData
-from reinstate.data.cells import map_distinct, numbers, text, tidy_table, word_key
-from reinstate.data.delimited import read_delimited
-from reinstate.data.files import PathLike
-from reinstate.errors import DataError
 from reinstate.evaluation.paired import paired_test
+from reinstate.paper.patients import read_patients as read_patients
 from reinstate.training import Optimization
 from reinstate.training.reward.behaviour import pooled_curves
 
-# By (units, attention).
+# Trained networks, by their number of units and whether they have attention.
 Runs = Mapping[tuple[int, bool], Optimization]
 
 COLUMNS = ["panel", "measure", "series", "x", "y", "value", "error"]
-PATIENT_COLUMNS = ("group", "measure", "x", "value", "error")
 ATTENTION = {True: "With attention", False: "Without attention"}
-PEOPLE, RATIONAL = "People", "Rational-CMR"
+PEOPLE = "People"
+RATIONAL = "Rational-CMR"
 # Which checkpoints are shown, as fractions of the way through them. Fixed, and not picked by eye.
-INTERMEDIATE = (0, 0.1, 0.2, 0.3, 0.45)
-OF_ABLATION = (0.2, 0.45)
+EARLY_CHECKPOINTS = (0, 0.1, 0.2, 0.3, 0.45)
+ABLATION_CHECKPOINTS = (0.2, 0.45)
 
 
 def fig4(run: Optimization, rational: RecallData, people: RecallData) -> pd.DataFrame:
     """A–C the optimum, D–F checkpoints, G–I recall order over training, J–L losses and reward."""
-    optimal = {f"Seq2seq, {run.model.hidden} units": final(run), RATIONAL: pooled_curves(rational)}
-    early = dict(_checkpoints(run, run.curves, INTERMEDIATE)) | {PEOPLE: pooled_curves(people)}
+    optimal = {
+        f"Seq2seq, {run.model.hidden} units": final_curves(run),
+        RATIONAL: pooled_curves(rational),
+    }
+    early = dict(_checkpoints(run, run.curves, EARLY_CHECKPOINTS))
+    early[PEOPLE] = pooled_curves(people)
     parts = [_curves("ABC", optimal), _curves("DEF", early)]
-    for panels, table, measures in (
-        ("GHI", run.checkpoints, ("recency", "primacy", "lag_minus_1")),
-        (
-            "JKL",
-            run.history[run.history["stage"] == "reward"],
-            ("actor_loss", "critic_loss", "reward"),
-        ),
-    ):
-        x = run.steps_so_far(table) if panels == "GHI" else table["step"]
-        parts += [
-            pd.DataFrame(
-                {"panel": panel, "measure": name, "series": "", "x": x, "value": table.get(name)}
-            )
-            for panel, name in zip(panels, measures, strict=True)
-        ]
+
+    steps = run.steps_so_far(run.checkpoints)
+    for panel, measure in (("G", "recency"), ("H", "primacy"), ("I", "lag_minus_1")):
+        parts.append(_time_course(panel, measure, steps, run.checkpoints))
+    by_reward = run.history[run.history["stage"] == "reward"]
+    for panel, measure in (("J", "actor_loss"), ("K", "critic_loss"), ("L", "reward")):
+        parts.append(_time_course(panel, measure, by_reward["step"], by_reward))
     return _joined(parts)
 
 
 def fig5(runs: Runs) -> pd.DataFrame:
-    """A panel a size: the attention on position `y` before output `x`, at some checkpoints."""
-    return _joined(
-        [
-            rows.rename(columns={"output": "x", "position": "y", "weight": "value"}).assign(
-                panel="ABCDEFGH"[number], measure=f"attention, {size} units", series=name
-            )
-            for number, ((size, _), run) in enumerate(runs.items())
-            for name, rows in _checkpoints(run, run.attention, (*INTERMEDIATE, 1))
-        ]
-    )
+    """The attention on position `y` before output `x` at some checkpoints, a panel each size."""
+    parts = []
+    for number, ((size, _), run) in enumerate(runs.items()):
+        panel = string.ascii_uppercase[number]
+        for name, rows in _checkpoints(run, run.attention, (*EARLY_CHECKPOINTS, 1)):
+            cells = rows.rename(columns={"output": "x", "position": "y", "weight": "value"})
+            parts.append(cells.assign(panel=panel, measure=f"attention, {size} units", series=name))
+    return _joined(parts)
 
 
 def fig6(runs: Runs, patients: pd.DataFrame | None) -> pd.DataFrame:
     """A–C patients, D–F the middle size with and without attention, G and H every size."""
     sizes = sorted({size for size, _ in runs})
-    middle, series = sizes[len(sizes) // 2], {}
+    middle_size = sizes[len(sizes) // 2]
+    series = {}
     for attention, label in ATTENTION.items():
-        run = runs[middle, attention]
-        series[f"{label}, {middle} units"] = final(run)
-        series |= {
-            f"{label}, {k.lower()}": v for k, v in _checkpoints(run, run.curves, OF_ABLATION)
-        }
-    groups = (
-        {} if patients is None else {str(k): v for k, v in patients.groupby("group", sort=False)}
-    )
-    parts = [_curves("ABC", groups)] if groups else []
-    ends = finals(runs).sort_values("attention", ascending=False, kind="stable")
+        run = runs[middle_size, attention]
+        series[f"{label}, {middle_size} units"] = final_curves(run)
+        for name, curves in _checkpoints(run, run.curves, ABLATION_CHECKPOINTS):
+            series[f"{label}, {name.lower()}"] = curves
+
+    parts = []
+    if patients is not None and len(patients):
+        groups = {str(name): rows for name, rows in patients.groupby("group", sort=False)}
+        parts.append(_curves("ABC", groups))
+    ends = last_checkpoints(runs).sort_values("attention", ascending=False, kind="stable")
     by_size = pd.DataFrame({"series": ends["attention"].map(ATTENTION), "x": ends["units"]})
     parts += [
         _curves("DEF", series),
@@ -88,70 +81,75 @@ def fig6(runs: Runs, patients: pd.DataFrame | None) -> pd.DataFrame:
 
 
 def ablation_tests(runs: Runs) -> pd.DataFrame:
-    """As in the paper: one-sided, over the serial positions of one pair of networks."""
+    """For each size, the Wilcoxon test of whether attention improves recall.
+
+    As in the paper, it is one-sided, over the serial positions of one pair of networks.
+    """
     rows = []
     for size in sorted({size for size, _ in runs}):
-        having, lacking = (
-            final(runs[size, on]).query("measure == 'spc'")["value"].to_numpy() for on in ATTENTION
-        )
-        test = paired_test(having - lacking, "greater")
+        with_attention = _final_recall(runs[size, True])
+        without_attention = _final_recall(runs[size, False])
+        test = paired_test(with_attention - without_attention, "greater")
         rows.append(
-            {"units": size, "with": having.mean(), "without": lacking.mean()}
-            | {"positions": test["subjects"], "w": test["w"], "p": test["p"]}
+            {
+                "units": size,
+                "with": with_attention.mean(),
+                "without": without_attention.mean(),
+                "positions": test["subjects"],
+                "w": test["w"],
+                "p": test["p"],
+            }
         )
     return pd.DataFrame(rows)
 
 
-def finals(runs: Runs) -> pd.DataFrame:
-    """Each network's last checkpoint."""
-    return pd.DataFrame(
-        {"units": size, "attention": attention, **run.checkpoints.iloc[-1].drop(["stage", "step"])}
-        for (size, attention), run in runs.items()
-    )
+def last_checkpoints(runs: Runs) -> pd.DataFrame:
+    """A row for each network, with the scores of its last checkpoint."""
+    rows = []
+    for (size, attention), run in runs.items():
+        scores = run.checkpoints.iloc[-1].drop(["stage", "step"])
+        rows.append({"units": size, "attention": attention, **scores})
+    return pd.DataFrame(rows)
 
 
-def final(run: Optimization) -> pd.DataFrame:
+def final_curves(run: Optimization) -> pd.DataFrame:
     """The curves at the end of training."""
-    return next(_checkpoints(run, run.curves, (1,)))[1]
+    steps = run.steps_so_far(run.curves)
+    return run.curves[steps == steps.max()]
 
 
-def read_patients(path: PathLike) -> pd.DataFrame:
-    """Groups' curves. Rational-CMR's, which the file may also hold, are computed, not read."""
-    table = tidy_table(read_delimited(path, PATIENT_COLUMNS), PATIENT_COLUMNS, str(path))
-    if missing := [name for name in PATIENT_COLUMNS[:-1] if name not in table]:
-        raise DataError(
-            f"{path} has no column {missing[0]!r}. Curves need {', '.join(PATIENT_COLUMNS[:-1])}."
-        )
-    if table.empty:
-        raise DataError(f"{path} has a header and no rows. Add the curves.")
-    table = table.reindex(columns=list(PATIENT_COLUMNS))
-    table["group"] = map_distinct(table["group"], text)
-    table["measure"] = map_distinct(table["measure"], word_key).replace("crp", "lag-crp")
-    blank = table[["value", "error"]].map(text) == ""
-    table[["x", "value", "error"]] = table[["x", "value", "error"]].apply(numbers)
-    sound = table["measure"].isin(COMPARED) & table["x"].notna()
-    sound &= (table[["value", "error"]].apply(lambda x: x.between(0, 1)) | blank).all(axis=1)
-    if not sound.all():
-        raise DataError(
-            f"{path}, row {sound.idxmin()}: measure must be spc, pfr or crp, x a number, and value "
-            "and error proportions from 0 to 1."
-        )
-    return table[table["group"].map(word_key) != "rational_cmr"]
+def _final_recall(run: Optimization) -> np.ndarray:
+    """The probability of recall at each serial position, at the end of training."""
+    return final_curves(run).query("measure == 'spc'")["value"].to_numpy()
 
 
 def _checkpoints(
     run: Optimization, table: pd.DataFrame, fractions: tuple[float, ...]
 ) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The name and rows of the checkpoint nearest to each fraction of the way through them."""
     steps = run.steps_so_far(table)
     for step in np.unique(np.quantile(steps.unique(), fractions, method="nearest")):
-        yield "Optimised" if step == steps.max() else f"Step {step:,}", table[steps == step]
+        name = "Optimised" if step == steps.max() else f"Step {step:,}"
+        yield name, table[steps == step]
 
 
 def _curves(panels: str, series: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The rows of three panels, whose letters go to the SPC, first recall and lag-CRP in turn."""
     table = pd.concat(curves.assign(series=name) for name, curves in series.items())
-    return table.assign(panel=table["measure"].map(dict(zip(COMPARED, panels, strict=True))))
+    panel_of_measure = dict(zip(COMPARED, panels, strict=True))
+    return table.assign(panel=table["measure"].map(panel_of_measure))
+
+
+def _time_course(panel: str, measure: str, steps: pd.Series, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a panel that shows one column of a table over the steps of training."""
+    values = table.get(measure)
+    return pd.DataFrame(
+        {"panel": panel, "measure": measure, "series": "", "x": steps, "value": values}
+    )
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """One table of all the parts, in order of panel, without the columns that none uses."""
     table = pd.concat(parts).reindex(columns=COLUMNS).sort_values("panel", kind="stable")
-    return table.dropna(axis=1, how="all").astype({"x": int, "value": float}).reset_index(drop=True)
+    table = table.dropna(axis=1, how="all")
+    return table.astype({"x": int, "value": float}).reset_index(drop=True)

@@ -16,7 +16,7 @@ from reinstate.simulation.sampling import simulate_values
 
 LENGTH = 10
 # What a rememberer cannot choose, as inferred from their fit to Kahana et al. (2002).
-HELD: dict[str, Any] = {
+FIXED_VALUES: dict[str, Any] = {
     "choice_sensitivity": 5.38,
     "stop_sensitivity": 2.724,
     "stop_probability_floor": 1e-6,
@@ -31,13 +31,16 @@ class RationalCMR(PaperCMR):
 
     def own_parameters(self) -> tuple[Parameter, ...]:
         start = Parameter(START, (1, self.length + 1), meaning="Past the last item: the list's end")
-        return (*(p for p in super().own_parameters() if "primacy" not in p.name), start)
+        kept = [each for each in super().own_parameters() if "primacy" not in each.name]
+        return (*kept, start)
 
     def study(self, params: Params, study_list: StudyList) -> CMRState:
-        none = jnp.zeros_like(params[START])
-        state = super().study({**params, "primacy_scale": none, "primacy_decay": none}, study_list)
+        zero = jnp.zeros_like(params[START])
+        state = super().study({**params, "primacy_scale": zero, "primacy_decay": zero}, study_list)
+        # The context of each serial position, and then that of the end of the list.
         contexts = jnp.vstack([direction(state.targets), state.context])
-        return dataclasses.replace(state, context=contexts[params[START].astype(int) - 1])
+        start_position = params[START].astype(int)
+        return dataclasses.replace(state, context=contexts[start_position - 1])
 
 
 class Rational(NamedTuple):
@@ -55,20 +58,22 @@ class Rational(NamedTuple):
 def rational_cmr(
     length: int = LENGTH, *, lists: int = 1000, generations: int = 60, seed: int = 0
 ) -> Rational:
-    """Maximise the mean number recalled of `lists` simulated lists, by differential evolution.
+    """The values that maximise the mean number recalled over `lists` simulated lists.
 
-    Both drift rates, γ_FC and the starting context are searched.
+    Differential evolution searches both drift rates, γ_FC and the starting context.
     """
     from scipy.optimize import differential_evolution
 
-    model = RationalCMR(length=length, **HELD)
+    model = RationalCMR(length=length, **FIXED_VALUES)
     words = np.array([f"item{number}" for number in range(1, length + 1)], dtype=object)
 
     def recall(values: np.ndarray, repeats: int, seed: int) -> RecallData:
+        """Simulated recalls, with each row of `values` as a subject."""
         design = study_lists(np.tile(words, (len(values), 1)), np.arange(len(values)), "lists")
         return simulate_values(model, design, values, repeats, seed, equal_luck=True)
 
     def shortfall(population: np.ndarray) -> np.ndarray:
+        """For each candidate, a column of `population`, the mean number of items missed."""
         recalled = np.count_nonzero(recall(population.T, lists, seed).recalls, axis=1)
         return length - recalled.reshape(-1, lists).mean(axis=1)
 

@@ -7,8 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from reinstate.data.files import PathLike, write_file
-from reinstate.report.curves import COLOURS
 from reinstate.report.html import image, render_page
+from reinstate.report.style import (
+    BLUE,
+    INK,
+    ORANGE,
+    hide_frame,
+)
 
 if TYPE_CHECKING:
     from reinstate.evaluation import Comparison
@@ -37,23 +42,20 @@ def comparison_page(comparison: "Comparison") -> str:
 
 
 def _differences_figure(means: pd.DataFrame) -> Figure:
-    best, others = means.columns[0], means.columns[1:]
+    """Each subject's held-out NLL above the best model's, a row for each other model."""
+    best = means.columns[0]
+    others = means.columns[1:]
     figure = Figure(figsize=(12, 0.9 + 0.8 * len(others)), layout="constrained")
-    ax, jitter = figure.subplots(), np.random.default_rng(0).uniform(-0.28, 0.28, len(means))
+    ax = figure.subplots()
+    jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(means))
     for y, model in enumerate(others):
         behind = means[model] - means[best]
-        ax.scatter(behind, y + jitter, s=13, color=COLOURS[2], alpha=0.5, linewidths=0)
-        ax.errorbar(
-            behind.mean(),
-            y,
-            xerr=behind.std() / len(behind) ** 0.5,
-            color=COLOURS[1],
-            marker="o",
-            capsize=4,
-        )
-    ax.axvline(0, color=COLOURS[0], linewidth=1)
+        ax.scatter(behind, y + jitter, s=13, color=BLUE, alpha=0.5, linewidths=0)
+        standard_error = behind.std() / len(behind) ** 0.5
+        ax.errorbar(behind.mean(), y, xerr=standard_error, color=ORANGE, marker="o", capsize=4)
+    ax.axvline(0, color=INK, linewidth=1)
     ax.set_yticks(range(len(others)), list(others), parse_math=False)
     ax.set_ylim(len(others) - 0.5, -0.5)
     ax.set_xlabel(f"Nats a list worse than {best}", parse_math=False)
-    ax.spines[["top", "right"]].set_visible(False)
+    hide_frame(ax)
     return figure

@@ -1,11 +1,9 @@
 """Group curves with their intervals."""
 
-import io
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -13,48 +11,28 @@ from matplotlib.ticker import MaxNLocator
 
 from reinstate.analysis.summary import SUMMARY_COLUMNS, renamed_groups, summarize
 from reinstate.analysis.tally import AXES, COUNTS, EXTRAS
-from reinstate.errors import ReinstateError, suggest
 from reinstate.report import layout
+from reinstate.report.render import render
+from reinstate.report.style import (
+    COLOURS,
+    LABELS,
+    MARKERS,
+    SHOWN_LAGS,
+    Labels,
+    hide_frame,
+)
 
-# Near-black, then Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#22303c", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-MARKERS = "os^Dv"
-SHOWN_LAGS = 5
+# The columns of a summary that do not name a group.
 NOT_GROUPS = (*SUMMARY_COLUMNS, *COUNTS, *EXTRAS)
 NOT_PROPORTIONS = ("arc", "lbc", "irt")
 
 
-class Labels(NamedTuple):
-    """How a measure is presented."""
-
-    title: str
-    x: str
-    y: str
-
-
-LABELS = {
-    "spc": Labels("Serial position curve", "Serial position", "P(recall)"),
-    "pfr": Labels("First recall", "Serial position", "P(first recall)"),
-    "pnr": Labels("Nth recall", "Serial position", "P(nth recall)"),
-    "lag-crp": Labels("Lag-CRP", "Lag", "Conditional response probability"),
-    "stop": Labels("Stopping", "Output position", "P(stop | reached)"),
-    "compound-lag-crp": Labels("Compound lag-CRP", "Lag", "Conditional response probability"),
-    "lag-rank": Labels("Temporal clustering", "", "Lag rank"),
-    "semantic-crp": Labels("Semantic CRP", "Similarity", "Conditional response probability"),
-    "distance-rank": Labels("Semantic clustering", "", "Distance rank"),
-    "category-crp": Labels("Category CRP", "", "P(same category | possible)"),
-    "arc": Labels("Category clustering", "", "ARC"),
-    "lbc": Labels("Category clustering", "", "LBC"),
-    "repeats": Labels("Repeats", "", "Share of responses"),
-    "intrusions": Labels("Intrusions", "", "Share of responses"),
-    "intrusion-lag": Labels("Prior-list intrusions", "List lag", "Share of intrusions"),
-    "irt": Labels("Inter-response times", "", "Mean time"),
-}
-
-
 def x_column(curve: pd.DataFrame) -> str:
-    """The column that a curve runs along. A score has none."""
-    return next((name for name in reversed(AXES) if name in curve), "")
+    """The name of the column that a curve runs along, or "" for a score, which has none."""
+    for name in reversed(AXES):
+        if name in curve:
+            return name
+    return ""
 
 
 class _Series(NamedTuple):
@@ -83,7 +61,7 @@ def plot(
         # Only interactive use needs pyplot, with its global state and window system.
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=layout.SIZE, layout="constrained")[1]
+        _, ax = pyplot.subplots(figsize=layout.SIZE, layout="constrained")
     named = {"": curves} if isinstance(curves, pd.DataFrame) else curves
     _draw(ax, named, max_lag, level, resize=resize)
     return ax
@@ -97,11 +75,12 @@ def _draw(
     for name, curve in named.items():
         series += _series(str(name), curve, max_lag, level)
     last = list(named.values())[-1]
-    x, measure = x_column(last), last.attrs.get("measure", "")
+    x = x_column(last)
+    measure = last.attrs.get("measure", "")
     labels = LABELS.get(measure, Labels("", "", "Probability"))
     ax.set_title(labels.title, loc="left", fontweight="bold")
     ax.set_ylabel(labels.y)
-    ax.spines[["top", "right"]].set_visible(False)
+    hide_frame(ax)
 
     if x:
         handles = _draw_lines(ax, series)
@@ -128,9 +107,11 @@ def _series(name: str, curve: pd.DataFrame, max_lag: int, level: float) -> list[
     """The part of a curve's summary that is shown, as a series for each group."""
     is_summary = "low" in curve and "subject" not in curve
     if is_summary:
-        shown, own_names = curve.copy(), {}
+        shown = curve.copy()
+        own_names = {}
     else:
         shown = summarize(curve, level=level)
+        # A summary renames any group that is called like one of its own columns.
         own_names = {new: old for old, new in renamed_groups(curve).items()}
     x = x_column(curve)
     if x == "lag":
@@ -164,7 +145,8 @@ def _draw_lines(ax: Axes, series: list[_Series]) -> list[Line2D]:
     lines = []
     for index, each in enumerate(series):
         colour, marker = _style(index)
-        rows, x = each.rows, each.rows[each.x]
+        rows = each.rows
+        x = rows[each.x]
         ax.fill_between(x, rows["low"], rows["high"], color=colour, alpha=0.18, linewidth=0)
         lines += ax.plot(x, rows["value"], color=colour, marker=marker, markersize=3.5)
     return lines
@@ -194,27 +176,18 @@ def _draw_points(ax: Axes, series: list[_Series]) -> list[Line2D]:
 def _ticks(series: list[_Series]) -> dict[str, int]:
     """The place of each label: the names of scores with no groups, then the groups in order."""
     labels = [each.label for each in series if not each.x]
-    if columns := [each.rows[each.x] for each in series if each.x]:
+    columns = [each.rows[each.x] for each in series if each.x]
+    if columns:
         _, in_order = pd.factorize(pd.concat(columns), sort=True)
-        labels += map(str, in_order)
+        labels += [str(value) for value in in_order]
         # Blank values are not sorted, and come last.
-        labels += [str(value) for column in columns for value in column]
+        for column in columns:
+            labels += [str(value) for value in column]
     return {label: place for place, label in enumerate(dict.fromkeys(labels))}
 
 
-def render(figure: Figure, kind: str) -> bytes:
-    """A figure as the bytes of a file, the same bytes each time."""
-    undated: dict[str, dict] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    if kind not in undated:
-        raise ReinstateError(f"A plot cannot be saved as {kind!r}. {suggest(kind, undated)}")
-    image = io.BytesIO()
-    with rc_context({"svg.hashsalt": "reinstate"}):
-        figure.savefig(image, format=kind, dpi=200, metadata=undated[kind])
-    return image.getvalue()
-
-
-def render_curve(curve: pd.DataFrame, kind: str) -> bytes:
+def render_curve(curve: pd.DataFrame, file_format: str) -> bytes:
     """One curve's plot, as the bytes of a file."""
     figure = Figure(figsize=layout.SIZE, layout="constrained")
     _draw(figure.subplots(), {"": curve}, SHOWN_LAGS, 0.95, resize=True)
-    return render(figure, kind)
+    return render(figure, file_format)

@@ -1,5 +1,6 @@
 """The HTML report of a fit."""
 
+import math
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -14,18 +15,21 @@ from reinstate.data.files import PathLike, write_file
 from reinstate.data.read import DataLike, read
 from reinstate.errors import abridge
 from reinstate.report import sparklines
-from reinstate.report.figures import Comparison, comparison_figure, profile_figure, spread_figure
+from reinstate.report.figures import comparison_figure, profile_figure, spread_figure
 from reinstate.report.html import image, render_page
 
 if TYPE_CHECKING:
     from reinstate.fitting import Fit
 
-SHOWN = ("spc", "pfr", "lag-crp", "stop")
+SHOWN_MEASURES = ("spc", "pfr", "lag-crp", "stop")
 # Simulated lists: enough for a smooth curve for each subject, within a bound on the total.
 LISTS_A_SUBJECT = 1500
 MOST_STUDY_EVENTS = 5_000_000
+# A network costs this many times as much to simulate.
+NETWORK_COST = 10
+# With more list lengths than this, they share one figure.
 MOST_LIST_LENGTHS = 6
-# For a predictive band.
+# A predictive band needs several simulated experiments.
 LEAST_REPEATS = 5
 
 
@@ -41,23 +45,28 @@ def write_report(
 
 def fit_page(fit: "Fit", given: RecallData, seed: int) -> str:
     """The HTML of a fit's report."""
-    fit, data = fit.without_blanks(), fit.lists_with_values(given)
     # Imported here so that plotting a curve does not wait for JAX.
     from reinstate.fitting.search.profiles import CUTOFF
 
-    wanted = -(-LISTS_A_SUBJECT * len(data.subjects) // len(data))
-    # A model without parameters is a network, which costs ten times as much to simulate.
-    most = MOST_STUDY_EVENTS // (1 if fit.model.parameters else 10)
-    repeats = max(LEAST_REPEATS, min(wanted, most // data.presented.size))
+    data = fit.lists_with_values(given)
+    fit = fit.without_blanks()
+    model_name = type(fit.model).__name__
+    repeats = _repeats(fit, data)
     simulated = fit.simulate(data, repeats=repeats, seed=seed)
-    sources = {"People": data, type(fit.model).__name__: simulated}
-    comparison = _compare(sources)
+
     free = [parameter for parameter in fit.model.parameters if parameter.free]
     at_bound = fit.at_bound()
+    profiles = None
+    if fit.profiles is not None:
+        profiles = image(profile_figure(free, fit, CUTOFF))
+    spread = None
+    if free and len(fit.table) > 1:
+        spread = image(spread_figure(free, fit.table, at_bound))
+
     return render_page(
         "fit.html",
         fit=fit,
-        title=type(fit.model).__name__,
+        title=model_name,
         source=PurePath(data.source).name,
         data=data,
         unknown=abridge(data.subjects[fit.model.unknown_subjects(data)], 20),
@@ -65,57 +74,77 @@ def fit_page(fit: "Fit", given: RecallData, seed: int) -> str:
         repeats=repeats,
         seed=seed,
         box=sparklines,
-        group_figures=_group_figures(data, simulated, type(fit.model).__name__),
-        profiles=None if fit.profiles is None else image(profile_figure(free, fit, CUTOFF)),
+        group_figures=_group_figures(data, simulated, model_name),
+        profiles=profiles,
         unidentified=fit.unidentified(),
-        spread=image(spread_figure(free, fit.table, at_bound))
-        if free and len(fit.table) > 1
-        else None,
+        spread=spread,
         quartiles=fit.table[fit.model.parameter_names].quantile([0.25, 0.5, 0.75]),
         at_bound=at_bound,
         subjects=_subjects(fit, data),
-        panels=[sparklines.sparklines(measure, curves) for measure, curves in comparison.items()],
+        panels=_subject_panels(data, simulated),
     )
 
 
-def _compare(sources: dict[str, RecallData]) -> Comparison:
-    return {
-        measure: {name: MEASURES[measure](data) for name, data in sources.items()}
-        for measure in SHOWN
-    }
+def _repeats(fit: "Fit", data: RecallData) -> int:
+    """How many times the model recalls each list."""
+    wanted = math.ceil(LISTS_A_SUBJECT * len(data.subjects) / len(data))
+    most_events = MOST_STUDY_EVENTS
+    is_network = not fit.model.parameters
+    if is_network:
+        most_events //= NETWORK_COST
+    affordable = most_events // data.presented.size
+    return max(LEAST_REPEATS, min(wanted, affordable))
 
 
-def _group_figures(people: RecallData, simulated: RecallData, name: str) -> dict[str, str]:
-    """A figure for each list length, since one serial position curve cannot show several."""
+def _subject_panels(people: RecallData, simulated: RecallData) -> list[sparklines.Sparklines]:
+    """For each measure, every subject's small plot of their own curve and the model's."""
+    panels = []
+    for name in SHOWN_MEASURES:
+        measure = MEASURES[name]
+        curves = {"people": measure(people), "model": measure(simulated)}
+        panels.append(sparklines.sparklines(name, curves))
+    return panels
+
+
+def _group_figures(people: RecallData, simulated: RecallData, model_name: str) -> dict[str, str]:
+    """Images by heading, one for each list length: a serial position curve cannot show several."""
     lengths = np.unique(people.list_lengths)
-    parts = {
-        f"Lists of {n}": [x.select(x.list_lengths == n) for x in (people, simulated)]
-        for n in lengths[: MOST_LIST_LENGTHS + 1]
-    }
-    if len(lengths) == 1 or len(lengths) > MOST_LIST_LENGTHS:
-        heading = f"Lists of {lengths[0]} to {lengths[-1]} items together" * (len(lengths) > 1)
-        parts = {heading: [people, simulated]}
-    return {
-        heading: image(
-            comparison_figure(
-                {
-                    measure: {
-                        "People": MEASURES[measure](real),
-                        name: predictive_band(MEASURES[measure](model, by="repetition")),
-                    }
-                    for measure in SHOWN
-                }
-            )
+    if len(lengths) == 1:
+        return {"": _group_figure(people, simulated, model_name)}
+    if len(lengths) > MOST_LIST_LENGTHS:
+        heading = f"Lists of {lengths[0]} to {lengths[-1]} items together"
+        return {heading: _group_figure(people, simulated, model_name)}
+    figures = {}
+    for length in lengths:
+        figures[f"Lists of {length}"] = _group_figure(
+            people.select(people.list_lengths == length),
+            simulated.select(simulated.list_lengths == length),
+            model_name,
         )
-        for heading, (real, model) in parts.items()
-    }
+    return figures
+
+
+def _group_figure(people: RecallData, simulated: RecallData, model_name: str) -> str:
+    """The image of people's mean curves, with the model's predictive bands."""
+    curves = {}
+    for name in SHOWN_MEASURES:
+        measure = MEASURES[name]
+        band = predictive_band(measure(simulated, by="repetition"))
+        curves[name] = {"People": measure(people), model_name: band}
+    return image(comparison_figure(curves))
 
 
 def _subjects(fit: "Fit", data: RecallData) -> list[dict[str, Any]]:
-    """What the fit says of each subject of the data. Of a pooled fit's, that is nothing."""
-    rows = pd.Index(fit.table["subject"].map(label_key)).get_indexer(data.subjects.map(label_key))
-    fitted, diagnostics = fit.table.to_dict("records"), fit.diagnostics.to_dict("records")
-    return [
-        {"id": subject} | ({"fitted": fitted[row], **diagnostics[row]} if row >= 0 else {})
-        for subject, row in zip(data.subjects, rows, strict=True)
-    ]
+    """Each subject's id, with their fitted values and diagnostics unless the fit was pooled."""
+    fitted_subjects = pd.Index(fit.table["subject"].map(label_key))
+    rows = fitted_subjects.get_indexer(data.subjects.map(label_key))
+    values = fit.table.to_dict("records")
+    diagnostics = fit.diagnostics.to_dict("records")
+    subjects = []
+    for subject, row in zip(data.subjects, rows, strict=True):
+        # A subject who is not in the table has the row -1.
+        if row >= 0:
+            subjects.append({"id": subject, "fitted": values[row], **diagnostics[row]})
+        else:
+            subjects.append({"id": subject})
+    return subjects

@@ -3,14 +3,16 @@
 import base64
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from reinstate.report.curves import COLOURS, render
+from reinstate.report.render import render
+from reinstate.report.style import INK, ORANGE
 
 
 def render_page(template: str, **values: Any) -> str:
-    """A template filled in, with all text escaped."""
+    """The HTML of a template filled in with these values, with all text escaped."""
     templates = Environment(
         loader=PackageLoader("reinstate.report"),
         autoescape=True,
@@ -18,9 +20,10 @@ def render_page(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template(template).render(colours=COLOURS, **values)
+    templates.tests["blank"] = pd.isna
+    return templates.get_template(template).render(people_colour=INK, model_colour=ORANGE, **values)
 
 
 def image(figure: Figure) -> str:
-    """A figure as the source of an `img`."""
+    """A figure as a data URL, for the `src` of an `img`."""
     return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()

@@ -25,7 +25,8 @@ def add_legend(
     With `resize`, a long one stands beside the axes, and the figure is widened for it.
     """
     title = f"The first {styles} of {len(names):,} groups" if len(names) > styles else None
-    handles, names = handles[:styles], names[:styles]
+    handles = handles[:styles]
+    names = names[:styles]
     is_long = len(names) > MOST_ENTRIES_INSIDE
     beside = resize and is_long
     legend = ax.legend(
@@ -42,7 +43,8 @@ def add_legend(
         text.set_parse_math(False)
     if beside:
         figure = _figure(ax)
-        figure.set_figwidth(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi)
+        legend_width = legend.get_window_extent().width / figure.dpi
+        figure.set_figwidth(figure.get_figwidth() + legend_width)
 
 
 def space_tick_labels(ax: Axes, points_at_a_tick: int, *, resize: bool) -> None:
@@ -50,7 +52,8 @@ def space_tick_labels(ax: Axes, points_at_a_tick: int, *, resize: bool) -> None:
 
     With `resize`, the figure first grows to make room for them.
     """
-    figure, labels = _figure(ax), ax.get_xticklabels()
+    figure = _figure(ax)
+    labels = ax.get_xticklabels()
     if len(labels) < 2:
         return
     if resize:
@@ -77,6 +80,7 @@ def space_tick_labels(ax: Axes, points_at_a_tick: int, *, resize: bool) -> None:
 
 
 def _figure(ax: Axes) -> Figure:
+    """The whole figure that a plot is in."""
     figure = ax.get_figure(root=True)
     assert figure is not None
     return figure

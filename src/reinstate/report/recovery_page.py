@@ -1,6 +1,6 @@
 """The HTML report of a recovery study."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from reinstate.data.files import PathLike, write_file
-from reinstate.report.curves import COLOURS
 from reinstate.report.figures import panel_grid
 from reinstate.report.html import image, render_page
+from reinstate.report.style import (
+    BLUE,
+    COLOURS,
+    INK,
+    hide_frame,
+)
 
 if TYPE_CHECKING:
     from reinstate.evaluation import Recovery
+
+# Once the colours run out, lines take the next of these.
+LINE_STYLES = ("-o", "--s", ":^")
 
 
 def write_recovery_report(recovery: "Recovery", path: PathLike, *, overwrite: bool = False) -> None:
@@ -27,95 +35,124 @@ def write_recovery_report(recovery: "Recovery", path: PathLike, *, overwrite: bo
 
 def recovery_page(recovery: "Recovery") -> str:
     """The HTML of a recovery study's report."""
-    summary, tradeoffs, needed = recovery.summary, recovery.tradeoffs, recovery.needed
-    most, models = summary["lists"].max(), {}
+    summary = recovery.summary
+    tradeoffs = recovery.tradeoffs
+    needed = recovery.needed
+    most_lists = summary["lists"].max()
+    models = {}
     for model, rows in summary.groupby("model", sort=False):
-        largest, pairs, counts = (
-            table[table["model"] == model] for table in (recovery.values, tradeoffs, needed)
+        models[model] = _model_section(
+            rows,
+            recovery.values[recovery.values["model"] == model],
+            tradeoffs[tradeoffs["model"] == model],
+            needed[needed["model"] == model],
+            most_lists,
         )
-        table = rows[rows["lists"] == most].merge(counts, on="parameter", suffixes=("", "_needed"))
-        models[model] = {
-            "scatter": image(_scatter(largest[largest["lists"] == most])),
-            "table": table.astype({"lists_needed": float}).to_dict("records"),
-            "more": image(_tradeoffs_and_sizes(pairs[pairs["lists"] == most], rows))
-            if len(pairs)
-            else None,
-        }
+    confusion = None
+    if len(models) > 1:
+        confusion = image(_confusion_figure(recovery.confusion))
     return render_page(
         "recovery.html",
         run=recovery.run,
         outcome=recovery.outcome,
         sizes=sorted(summary["lists"].unique()),
         models=models,
-        confusion=image(_confusion(recovery.confusion)) if len(models) > 1 else None,
+        confusion=confusion,
     )
 
 
-def _scatter(values: pd.DataFrame) -> Figure:
+def _model_section(
+    summary: pd.DataFrame,
+    values: pd.DataFrame,
+    tradeoffs: pd.DataFrame,
+    needed: pd.DataFrame,
+    lists: int,
+) -> dict[str, Any]:
+    """The images and the table of one model, from its rows, at this number of lists."""
+    table = summary[summary["lists"] == lists]
+    table = table.merge(needed, on="parameter", suffixes=("", "_needed"))
+    tradeoffs_image = None
+    if len(tradeoffs):
+        tradeoffs_image = image(_tradeoffs_figure(tradeoffs[tradeoffs["lists"] == lists], summary))
+    return {
+        "scatter": image(_scatter_figure(values[values["lists"] == lists])),
+        "table": table.astype({"lists_needed": float}).to_dict("records"),
+        "tradeoffs": tradeoffs_image,
+    }
+
+
+def _scatter_figure(values: pd.DataFrame) -> Figure:
+    """Fitted against true values, with a panel for each parameter."""
     groups = values.groupby("parameter", sort=False)
     figure, axes = panel_grid(values["parameter"].unique(), 2.7)
     for ax, (_, rows) in zip(axes, groups, strict=True):
         both = rows[["true", "fitted"]].to_numpy()
-        ax.plot(*[[both.min(), both.max()]] * 2, color=COLOURS[0], linewidth=1)
+        diagonal = [both.min(), both.max()]
+        ax.plot(diagonal, diagonal, color=INK, linewidth=1)
         ax.scatter(
-            rows["true"],
-            rows["fitted"],
-            s=12,
-            color=COLOURS[2],
-            alpha=0.6,
-            linewidths=0,
-            clip_on=False,
+            rows["true"], rows["fitted"], s=12, color=BLUE, alpha=0.6, linewidths=0, clip_on=False
         )
-        # Where a few large values would squash the rest.
+        # Log scales keep a few large values from squashing the rest.
         if both.min() >= 0 and both.max() > 6 * np.median(both) > 0:
-            knee = 10 ** np.floor(np.log10(np.median(both)) - 0.5)
-            ax.set_xscale("symlog", linthresh=knee, linscale=0.6)
-            ax.set_yscale("symlog", linthresh=knee, linscale=0.6)
+            linear_below = 10 ** np.floor(np.log10(np.median(both)) - 0.5)
+            ax.set_xscale("symlog", linthresh=linear_below, linscale=0.6)
+            ax.set_yscale("symlog", linthresh=linear_below, linscale=0.6)
             ax.set(xlim=(0, both.max()), ylim=(0, both.max()))
         ax.set(xlabel="True", ylabel="Fitted")
     return figure
 
 
-def _tradeoffs_and_sizes(pairs: pd.DataFrame, summary: pd.DataFrame) -> Figure:
-    figure, names = Figure(figsize=(12.8, 5.6), layout="constrained"), summary["parameter"].unique()
+def _tradeoffs_figure(tradeoffs: pd.DataFrame, summary: pd.DataFrame) -> Figure:
+    """The correlations between parameters' errors, beside recovery by the number of lists."""
+    figure = Figure(figsize=(12.8, 5.6), layout="constrained")
     left, right = figure.subplots(1, 2)
-    matrix = pairs.pivot(index="other", columns="parameter", values="correlation")
-    _matrix(left, matrix.reindex(index=names[1:], columns=names[:-1]), -1, "RdBu_r")
+    names = summary["parameter"].unique()
+    matrix = tradeoffs.pivot(index="other", columns="parameter", values="correlation")
+    lower_triangle = matrix.reindex(index=names[1:], columns=names[:-1])
+    _draw_matrix(left, lower_triangle, lowest=-1, colours="RdBu_r")
     left.set_title("Rank correlation of errors", loc="left", fontweight="bold")
     if summary["lists"].nunique() == 1:
         right.set_visible(False)
-        return figure
-    varying = summary["correlation"].notna().any()
-    for number, (name, rows) in enumerate(summary.groupby("parameter", sort=False)):
-        y = rows["correlation"] if varying else rows["rmse"] / rows["rmse"].iloc[0]
-        style = ("-o", "--s", ":^")[number // len(COLOURS) % 3]
-        right.plot(rows["lists"], y, style, color=COLOURS[number % len(COLOURS)], label=name)
-    label = (
-        "Rank correlation of true and fitted" if varying else "RMSE, relative to the fewest lists"
-    )
-    right.set(xscale="log", xlabel="Lists", ylabel=label)
-    right.set_xticks(summary["lists"].unique(), summary["lists"].unique())
-    right.xaxis.set_minor_locator(NullLocator())
-    right.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
-    right.spines[["top", "right"]].set_visible(False)
+    else:
+        _draw_recovery_by_lists(right, summary)
     return figure
 
 
-def _confusion(confusion: pd.DataFrame) -> Figure:
+def _draw_recovery_by_lists(ax: Axes, summary: pd.DataFrame) -> None:
+    """Draw a line for each parameter. If no true value varies, it shows the RMSE."""
+    has_correlations = summary["correlation"].notna().any()
+    for number, (name, rows) in enumerate(summary.groupby("parameter", sort=False)):
+        y = rows["correlation"] if has_correlations else rows["rmse"] / rows["rmse"].iloc[0]
+        colour = COLOURS[number % len(COLOURS)]
+        style = LINE_STYLES[number // len(COLOURS) % len(LINE_STYLES)]
+        ax.plot(rows["lists"], y, style, color=colour, label=name)
+    if has_correlations:
+        label = "Rank correlation of true and fitted"
+    else:
+        label = "RMSE, relative to the fewest lists"
+    ax.set(xscale="log", xlabel="Lists", ylabel=label)
+    ax.set_xticks(summary["lists"].unique(), summary["lists"].unique())
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    hide_frame(ax)
+
+
+def _confusion_figure(confusion: pd.DataFrame) -> Figure:
+    """Confusion matrices, with a row for each number of lists and a column for each criterion."""
     sizes = confusion["lists"].nunique()
     figure = Figure(figsize=(12.8, 3.4 * sizes), layout="constrained")
+    axes = figure.subplots(sizes, 2).ravel()
     groups = confusion.groupby(["lists", "criterion"])
-    for ax, ((lists, criterion), rows) in zip(
-        figure.subplots(sizes, 2).ravel(), groups, strict=True
-    ):
-        _matrix(ax, rows.pivot(index="generated", columns="chosen", values="share"), 0, "Blues")
-        ax.set(
-            title=f"{lists} lists, by {str(criterion).upper()}", xlabel="Chosen", ylabel="Generated"
-        )
+    for ax, ((lists, criterion), rows) in zip(axes, groups, strict=True):
+        shares = rows.pivot(index="generated", columns="chosen", values="share")
+        _draw_matrix(ax, shares, lowest=0, colours="Blues")
+        title = f"{lists} lists, by {str(criterion).upper()}"
+        ax.set(title=title, xlabel="Chosen", ylabel="Generated")
     return figure
 
 
-def _matrix(ax: Axes, matrix: pd.DataFrame, lowest: float, colours: str) -> None:
+def _draw_matrix(ax: Axes, matrix: pd.DataFrame, lowest: float, colours: str) -> None:
+    """Draw a heat map on a scale from `lowest` to 1, with each cell's value written in it."""
     ax.imshow(matrix, vmin=lowest, vmax=1, cmap=colours)
     for (row, column), value in np.ndenumerate(matrix.to_numpy()):
         if not np.isnan(value):

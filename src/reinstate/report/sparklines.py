@@ -1,12 +1,17 @@
 """Each subject's small plots, as SVG paths: Matplotlib would take seconds over hundreds of axes."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reinstate.report.curves import LABELS, SHOWN_LAGS, x_column
+from reinstate.report.curves import x_column
+from reinstate.report.style import (
+    LABELS,
+    SHOWN_LAGS,
+)
 
 # The plotting area inside the template's 230 × 96 box.
 LEFT, RIGHT, TOP, BOTTOM = 24, 222, 6, 80
@@ -21,7 +26,7 @@ class Sparklines(NamedTuple):
 
 
 def sparklines(measure: str, curves: Mapping[str, pd.DataFrame]) -> Sparklines:
-    """From curves that have the same subjects and bins. Every y axis runs from 0 to 1."""
+    """One measure's plots, on a y axis from 0 to 1. The curves share their subjects and bins."""
     grids = []
     for curve in curves.values():
         x = x_column(curve)
@@ -29,17 +34,24 @@ def sparklines(measure: str, curves: Mapping[str, pd.DataFrame]) -> Sparklines:
         bins = shown[x].unique()
         grids.append(shown["value"].to_numpy().reshape(-1, len(bins)))
     xs = np.linspace(LEFT + 5, RIGHT, len(bins)).round(1)
-    ticks = sorted({0, (len(bins) - 1) // 2, len(bins) - 1})
-    return Sparklines(
-        LABELS[measure].title,
-        [(xs[tick], bins[tick]) for tick in ticks],
-        [tuple(_path(xs, values) for values in subject) for subject in zip(*grids, strict=True)],
-    )
+    first_middle_last = sorted({0, (len(bins) - 1) // 2, len(bins) - 1})
+    x_ticks = [(xs[index], bins[index]) for index in first_middle_last]
+    paths = []
+    for curves_of_subject in zip(*grids, strict=True):
+        paths.append(tuple(_path(xs, values) for values in curves_of_subject))
+    return Sparklines(LABELS[measure].title, x_ticks, paths)
 
 
 def _path(xs: np.ndarray, values: np.ndarray) -> str:
-    """A line that breaks wherever a value is missing."""
-    known = ~np.isnan(values)
-    commands = np.where(np.append(False, known[:-1]), "L", "M")
-    points = zip(commands[known], xs[known], BOTTOM + (TOP - BOTTOM) * values[known], strict=True)
-    return "".join(f"{command}{x:g} {y:.1f}" for command, x, y in points)
+    """The SVG path of a line that breaks wherever a value is missing."""
+    ys = BOTTOM + (TOP - BOTTOM) * values
+    # In SVG, M moves to a point and L draws a line to it.
+    command = "M"
+    path = ""
+    for x, y in zip(xs.tolist(), ys.tolist(), strict=True):
+        if math.isnan(y):
+            command = "M"
+        else:
+            path += f"{command}{x:g} {y:.1f}"
+            command = "L"
+    return path

@@ -1,21 +1,28 @@
 """Pictures of training by reward."""
 
-from typing import TYPE_CHECKING
+import math
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 
 from reinstate.analysis.distance import COMPARED
-from reinstate.report.curves import COLOURS, LABELS, SHOWN_LAGS
+from reinstate.report.style import (
+    BLUE,
+    LABELS,
+    SHOWN_LAGS,
+    hide_frame,
+)
 
 if TYPE_CHECKING:
     from reinstate.training import Optimization
 
-MAPS = 6
-NAMES = {
+MOST_ATTENTION_MAPS = 6
+# The axis label of each column of a run's history and checkpoints.
+AXIS_LABELS = {
     "recall": "P(recall)",
     "recency": "First recall from the last three",
     "primacy": "First recall from the first three",
@@ -28,7 +35,7 @@ NAMES = {
 
 
 def attention_map(ax: Axes, weights: pd.DataFrame) -> AxesImage:
-    """A grid with a row a studied position and a column an output."""
+    """Draw and return a heat map, with a row for each serial position and a column an output."""
     edges = (0.5, weights.shape[1] + 0.5, 0.5, len(weights) + 0.5)
     ax.set(xticks=[1, weights.shape[1]], yticks=[1, len(weights)])
     return ax.imshow(weights, origin="lower", extent=edges, vmin=0, vmax=1, cmap="magma")
@@ -38,27 +45,48 @@ def training_figure(run: "Optimization") -> Figure:
     """The losses and reward, the curves at every checkpoint, and some attention maps."""
     figure = Figure(figsize=(13, 9), layout="constrained")
     top, middle, bottom = np.asarray(figure.subfigures(3, 1))
-    tracked = [name for name in NAMES if name in run.history]
-    for ax, name in zip(top.subplots(1, len(tracked), squeeze=False)[0], tracked, strict=True):
-        ax.plot(run.history["step"], run.history[name], color=COLOURS[2], linewidth=1)
+    _draw_history(top, run)
+    _draw_checkpoint_curves(middle, run)
+    _draw_attention_maps(bottom, run)
+    return figure
+
+
+def _draw_history(panel: SubFigure, run: "Optimization") -> None:
+    """Draw each loss and the reward over the steps of training."""
+    names = [name for name in AXIS_LABELS if name in run.history]
+    axes = panel.subplots(1, len(names), squeeze=False).ravel()
+    for ax, name in zip(axes, names, strict=True):
+        ax.plot(run.history["step"], run.history[name], color=BLUE, linewidth=1)
         ax.locator_params(axis="x", nbins=3)
-        ax.set(xlabel="Step of its stage", ylabel=NAMES[name])
+        ax.set(xlabel="Step of its stage", ylabel=AXIS_LABELS[name])
+        hide_frame(ax)
+
+
+def _draw_checkpoint_curves(panel: SubFigure, run: "Optimization") -> None:
+    """Draw the recall curves of every checkpoint, the later ones darker."""
     steps = run.steps_so_far(run.curves)
-    shade = steps.rank(method="dense") / steps.nunique()
-    for ax, measure in zip(middle.subplots(1, 3), COMPARED, strict=True):
-        shown = (run.curves["measure"] == measure) & (
-            (run.curves["x"].abs() <= SHOWN_LAGS) | (measure != "lag-crp")
-        )
-        for darkness, curve in run.curves[shown].groupby(shade):
-            ax.plot(curve["x"], curve["value"], color=COLOURS[2], alpha=0.1 + 0.9 * darkness**3)
+    # This rises evenly over the checkpoints, to 1 at the last.
+    lateness = steps.rank(method="dense") / steps.nunique()
+    for ax, measure in zip(panel.subplots(1, 3), COMPARED, strict=True):
+        curves = run.curves[run.curves["measure"] == measure]
+        if measure == "lag-crp":
+            curves = curves[curves["x"].abs() <= SHOWN_LAGS]
+        for darkness, curve in curves.groupby(lateness):
+            alpha = 0.1 + 0.9 * cast(float, darkness) ** 3
+            ax.plot(curve["x"], curve["value"], color=BLUE, alpha=alpha)
         ax.set(xlabel=LABELS[measure].x, ylabel=LABELS[measure].y, ylim=(0, 1.03))
-    middle.suptitle("Each checkpoint, the later the darker")
-    maps = list(run.attention.groupby(run.steps_so_far(run.attention)))
-    maps = maps[:: -max(1, -(-len(maps) // MAPS))][::-1]
-    for ax, (step, rows) in zip(bottom.subplots(1, len(maps), squeeze=False)[0], maps, strict=True):
+        hide_frame(ax)
+    panel.suptitle("Each checkpoint, the later the darker")
+
+
+def _draw_attention_maps(panel: SubFigure, run: "Optimization") -> None:
+    """Draw the attention at evenly spaced checkpoints, which end with the last."""
+    checkpoints = list(run.attention.groupby(run.steps_so_far(run.attention)))
+    spacing = max(1, math.ceil(len(checkpoints) / MOST_ATTENTION_MAPS))
+    first = (len(checkpoints) - 1) % spacing
+    shown = checkpoints[first::spacing]
+    axes = panel.subplots(1, len(shown), squeeze=False).ravel()
+    for ax, (step, rows) in zip(axes, shown, strict=True):
         image = attention_map(ax, rows.pivot(index="position", columns="output", values="weight"))
         ax.set(title=f"Step {step:,}", xlabel="Output", ylabel="Studied position")
-    bottom.colorbar(image, ax=bottom.axes, label="Attention", shrink=0.7)
-    for ax in (*top.axes, *middle.axes):
-        ax.spines[["top", "right"]].set_visible(False)
-    return figure
+    panel.colorbar(image, ax=panel.axes, label="Attention", shrink=0.7)

@@ -25,7 +25,7 @@ from reinstate.runs.lock import locked
 REPORT = "report.html"
 # These are drawn from the results. They are not needed to open a run, and users may retouch them.
 PICTURES = (".html", ".png", ".pdf")
-# The same numbers may come out as other bytes in these.
+# The same numbers may be stored as different bytes in these, so they are always written anew.
 BINARY = (".nc", ".safetensors")
 REMEDY = "Name another folder, or replace it with --overwrite (overwrite=True in Python)."
 
@@ -33,7 +33,7 @@ Files = Mapping[str, str | bytes]
 
 
 class Result(Protocol):
-    """What a folder can hold."""
+    """The result of a run, as far as its folder needs to know it."""
 
     @property
     def run(self) -> Record:
@@ -41,7 +41,7 @@ class Result(Protocol):
 
     @property
     def outcome(self) -> Record:
-        """The circumstances of the run."""
+        """What `run.json` records of how the run went, such as versions and cautions."""
 
     def files(self) -> Files:
         """The content of each file, by its name."""
@@ -76,15 +76,19 @@ class Folder:
         record = read_run_file(folder, self.format)
         upgrade_models(record, folder)
         if record["format_version"] == 1:
-            listed = self.files_of_version_1
-            record["files"] = dict.fromkeys(listed(record, folder) if listed else self.files)
+            names = list(self.files)
+            if self.files_of_version_1 is not None:
+                names = self.files_of_version_1(record, folder)
+            # Version 1 had no checksums.
+            record["files"] = dict.fromkeys(names, None)
         return record
 
     def open(self, folder: Path) -> Record:
-        """As `read`, once the run's files have been found whole."""
+        """The contents of `run.json`, after a check that it and the run's files are whole."""
         record = self.read(folder)
+        entries = record["run"] | record["outcome"]
         for entry in self.entries:
-            if (record["run"] | record["outcome"]).get(entry) is None:
+            if entries.get(entry) is None:
                 raise damaged(folder / RUN, f"it has lost its entry {entry!r}")
         for name in self.files:
             if name in record["files"] and not name.endswith(PICTURES):
@@ -126,17 +130,26 @@ class Folder:
             return True
 
     def _refuse_other_runs(self, folder: Path, run: Record) -> None:
-        places = {"a run": folder, "an unfinished run": folder / UNFINISHED}
-        held = {what: place for what, place in places.items() if (place / RUN).exists()}
-        present = [name for name in self.all_files if (folder / name).exists()]
-        if present and not held:
-            raise StorageError(f"{folder} holds a {present[0]} from something else. {REMEDY}")
-        for what, place in held.items():
-            saved = self.read(place)["run"]
-            if differing := [key for key in run | saved if saved.get(key) != run.get(key)]:
-                raise StorageError(
-                    f"{folder} holds {what} that differs in {', '.join(differing)}. {REMEDY}"
-                )
+        """Raise an error if the folder holds another run, or files that this one would replace."""
+        has_finished_run = (folder / RUN).exists()
+        has_unfinished_run = (folder / UNFINISHED / RUN).exists()
+        if has_finished_run:
+            _require_same_run(run, self.read(folder)["run"], f"{folder} holds a run")
+        if has_unfinished_run:
+            saved = self.read(folder / UNFINISHED)["run"]
+            _require_same_run(run, saved, f"{folder} holds an unfinished run")
+        if has_finished_run or has_unfinished_run:
+            return
+        for name in self.all_files:
+            if (folder / name).exists():
+                raise StorageError(f"{folder} holds a {name} from something else. {REMEDY}")
+
+
+def _require_same_run(run: Record, saved: Record, description: str) -> None:
+    """Raise an error that names the entries in which a saved run differs, if there are any."""
+    differing = [key for key in run | saved if saved.get(key) != run.get(key)]
+    if differing:
+        raise StorageError(f"{description} that differs in {', '.join(differing)}. {REMEDY}")
 
 
 @dataclass(frozen=True)
@@ -178,8 +191,10 @@ class Claim:
             return
         for name in self.kind.files:
             path = self.folder / name
-            written = name in checksums and path.is_file()
-            if written and checksums[name] in (None, checksum(name, path.read_bytes())):
+            if name not in checksums or not path.is_file():
+                continue
+            # A file that has been edited since is the user's. Version 1 had no checksums to tell.
+            if checksums[name] is None or checksums[name] == checksum(name, path.read_bytes()):
                 path.unlink()
         # A report of the earlier run would be taken for one of this run.
         for name in (*self.kind.reports, RUN):

@@ -11,9 +11,10 @@ from reinstate.errors import ReinstateError
 from reinstate.models.runtime import using_workers, workers
 from reinstate.runs.identity import versions
 from reinstate.runs.journal import Journal, Piece
-from reinstate.runs.progress import Progress
+from reinstate.runs.progress import Progress, part_of
 from reinstate.runs.scheduler import Scheduler, connect
 
+# The key under which a job returns the subjects that it could not fit.
 FAILURES = "failures"
 
 Result = TypeVar("Result")
@@ -33,19 +34,15 @@ class Runner:
     progress: Progress | None = None
 
     def part(self, name: str, start: float = 0, end: float = 1) -> "Runner":
-        """For a named part of the work, which runs from one fraction of the whole to another."""
-        return Runner(
-            self.journal.within(name),
-            self.scheduler,
-            lambda fraction: self.report(start + fraction * (end - start)),
-        )
+        """The runner of a named part of the work, from one fraction of the whole to another."""
+        return Runner(self.journal.within(name), self.scheduler, part_of(self.progress, start, end))
 
     def inner(self, name: str) -> Journal:
         """The journal for a job's own pieces. A worker elsewhere may not see this disk."""
         return Journal() if self.scheduler else self.journal.within(name)
 
     def report(self, fraction: float) -> None:
-        """Say how much is done."""
+        """Tell `progress` what fraction of the work is done."""
         if self.progress:
             self.progress(fraction)
 
@@ -54,9 +51,14 @@ class Runner:
 
         One with the key `FAILURES` is not kept, so that a resumed run tries it again.
         """
-        done = {name: piece for name in jobs if (piece := self.journal.get(name)) is not None}
-        rest = self.part("", len(done) / len(jobs))
-        waiting = {name: job for name, job in jobs.items() if name not in done}
+        done, waiting = {}, {}
+        for name, job in jobs.items():
+            saved = self.journal.get(name)
+            if saved is None:
+                waiting[name] = job
+            else:
+                done[name] = saved
+        rest = self.part("", start=len(done) / len(jobs))
         for name, piece in rest.results(waiting, serial_jobs=serial_jobs):
             if FAILURES not in piece:
                 self.journal.put(name, piece)
@@ -68,7 +70,8 @@ class Runner:
     ) -> Iterator[tuple[str, Result]]:
         """Each job's name and result, as it ends.
 
-        `serial_jobs` run side by side, and share the cores.
+        Args:
+            serial_jobs: a job cannot use many cores by itself, so several run side by side.
         """
         fractions = dict.fromkeys(jobs, 0.0)
 
@@ -84,15 +87,24 @@ class Runner:
         elif serial_jobs and min(len(jobs), workers()) > 1:
             finished = _on_threads(jobs, report)
         else:
-            finished = ((name, job(partial(report, name))) for name, job in jobs.items())
+            finished = _one_by_one(jobs, report)
         for name, result in finished:
             yield name, result
             report(name, 1)
 
 
+def _one_by_one(
+    jobs: Mapping[str, Job[Result]], report: Callable[[str, float], None]
+) -> Iterator[tuple[str, Result]]:
+    """Each job's name and result, computed in turn in this thread."""
+    for name, job in jobs.items():
+        yield name, job(partial(report, name))
+
+
 def _on_threads(
     jobs: Mapping[str, Job[Result]], report: Callable[[str, float], None]
 ) -> Iterator[tuple[str, Result]]:
+    """Each job's name and result, from threads that share the cores equally."""
     abandoned = threading.Event()
     threads = min(len(jobs), workers())
     workers_each = workers() // threads
@@ -109,13 +121,16 @@ def _on_threads(
 
     pool = ThreadPoolExecutor(threads)
     try:
-        yield from (each.result() for each in as_completed([pool.submit(run, n) for n in jobs]))
+        futures = [pool.submit(run, name) for name in jobs]
+        for future in as_completed(futures):
+            yield future.result()
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 
 def _on_dask(jobs: Mapping[str, Job[Result]], scheduler: Scheduler) -> Iterator[tuple[str, Result]]:
+    """Each job's name and result, from the workers of a Dask scheduler."""
     with connect(scheduler) as client:
         import distributed
 
@@ -133,6 +148,7 @@ def _on_dask(jobs: Mapping[str, Job[Result]], scheduler: Scheduler) -> Iterator[
 
 
 def _on_worker(job: Job[Result], expected: dict[str, Any]) -> Result:
+    """The job's result, unless this worker has other versions than those expected."""
     if versions() != expected:
         raise ReinstateError(
             f"A worker has {versions()}, and this machine has {expected}. Install the same "

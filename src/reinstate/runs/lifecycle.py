@@ -39,7 +39,7 @@ class Work(Generic[AnyResult]):
 def carry_out(
     work: Work[AnyResult], out: PathLike | None, overwrite: bool, progress: Progress | None
 ) -> AnyResult:
-    """The result. With a folder `out`, it is opened if it is there, and else saved there."""
+    """The work's result: opened if the folder `out` has it, else computed and saved there."""
     if out is None:
         return work.compute(Journal(), progress)
     with work.kind.claim(out, work.run, overwrite=overwrite) as claim:
@@ -60,7 +60,9 @@ def carry_out_each(
 ) -> dict[str, AnyResult]:
     """The results of several runs, each in a folder of its name. Finished ones are never redone."""
     with ExitStack() as stack:
-        results, claims, jobs = {}, {}, {}
+        results = {}
+        claims = {}
+        jobs = {}
         for name, work in works.items():
             claim = stack.enter_context(
                 work.kind.claim(parent / name, work.run, overwrite=overwrite)
@@ -70,7 +72,8 @@ def carry_out_each(
             else:
                 # A worker elsewhere cannot be assumed to see this disk, so it keeps no journal.
                 journal = Journal() if runner.scheduler else claim.journal
-                claims[name], jobs[name] = claim, partial(work.compute, journal)
+                claims[name] = claim
+                jobs[name] = partial(work.compute, journal)
         for name, result in runner.results(jobs, serial_jobs=serial_jobs):
             claims[name].write(result.outcome, result.files())
             results[name] = works[name].load(parent / name)
@@ -78,6 +81,7 @@ def carry_out_each(
 
 
 def _open(work: Work[AnyResult], claim: Claim) -> AnyResult:
+    """The result in a finished folder. A warning is logged if another release saved it."""
     result = work.load(claim.folder)
     release = result.outcome["versions"]["reinstate"]
     if release != versions()["reinstate"]:

@@ -17,9 +17,11 @@ def locked(folder: Path) -> Iterator[None]:
     """Make the folder and hold it. The operating system ends the lock if the process is killed."""
     places = [folder.absolute(), *folder.absolute().parents]
     new_folders = [place for place in places if not place.exists()]
-    existing = places[len(new_folders)]
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise StorageError(f"{existing} is not a folder that can be written to. Name another.")
+    nearest_existing = places[len(new_folders)]
+    if not nearest_existing.is_dir() or not os.access(nearest_existing, os.W_OK):
+        raise StorageError(
+            f"{nearest_existing} is not a folder that can be written to. Name another."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK, timeout=0)
     try:

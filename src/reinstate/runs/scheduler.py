@@ -56,7 +56,7 @@ def connect(scheduler: Scheduler) -> Iterator[Any]:
 
 
 def _distributed() -> Any:
-    """Dask's module, which is in an extra."""
+    """The module `distributed`, or an error that says how to install it."""
     try:
         import distributed
     except ImportError:
@@ -67,6 +67,7 @@ def _distributed() -> Any:
 
 
 def _require_running(status: str, kind: str) -> None:
+    """Raise an error unless the Dask client or cluster is running."""
     if status != "running":
         raise ReinstateError(f"The Dask {kind} is {status}. Give one that is running.")
 

@@ -1,0 +1,45 @@
+"""Reading arguments of the form NAME=VALUE."""
+
+from typing import Any
+
+from reinstate.errors import ReinstateError
+
+
+def parse_settings(given: list[str]) -> dict[str, Any]:
+    """The value of each `NAME=VALUE`, by name. Any `NAME ~ COLUMN` are joined as `formulas`."""
+    formulas, assignments = [], []
+    for each in given:
+        if "~" in each and "=" not in each:
+            formulas.append(each)
+        else:
+            assignments.append(each)
+    if formulas:
+        assignments.append("formulas=" + "; ".join(formulas))
+    texts = parse_pairs(assignments, "A setting")
+    return {name: _parse_value(text) for name, text in texts.items()}
+
+
+def parse_pairs(given: list[str], option: str) -> dict[str, str]:
+    """The text of each `NAME=VALUE`, by name. An error names the `option` that they came from."""
+    pairs: dict[str, str] = {}
+    for each in given:
+        name, equals, value = each.partition("=")
+        name = name.strip()
+        if not equals or name in pairs:
+            raise ReinstateError(f"{option} takes NAME=VALUE, once for each name, not {each!r}.")
+        pairs[name] = value.strip()
+    return pairs
+
+
+def _parse_value(text: str) -> Any:
+    """A boolean, a number, or bounds such as 0.2:0.9. Other text is returned as it is."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        if ":" in text:
+            return tuple(float(bound) for bound in text.split(":"))
+        if text.isdecimal():
+            return int(text)
+        return float(text)
+    except ValueError:
+        return text
