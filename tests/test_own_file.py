@@ -1,7 +1,9 @@
 """`--model FILE.py:Class` in every command that takes a model, and `--workers`."""
 
 import io
+import re
 import sys
+from itertools import product
 from pathlib import Path
 
 import distributed
@@ -14,6 +16,7 @@ import reinstate
 from reinstate import StorageError
 from reinstate.cli import main
 from reinstate.models import runtime
+from reinstate.report.recovery_page import _confusion_figure
 from reinstate.runs import jobs
 
 # With its helper, this is CMR whose learning_rate is factor() × rate × scale.
@@ -88,7 +91,9 @@ def plain_nll(learning_rate, subject):
 
 
 def results_in(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    """The text of each file, without the time that run.json says the run took."""
+    texts = {path.name: path.read_text(encoding="utf-8") for path in Path(folder).iterdir()}
+    return {name: re.sub(r'"seconds": [\d.]+', "", text) for name, text in texts.items()}
 
 
 def test_it_scores_and_simulates_as_the_cmr_that_it_equals(run):
@@ -124,6 +129,31 @@ def test_files_that_are_compared_each_have_their_own_helper(run):
     assert nll[first] != pytest.approx(nll[second])
     scored = run("score lists.csv --model others/variant.py:Scaled --params params.csv")
     assert scored["nll"][0] == pytest.approx(plain_nll(0.15, 1))
+
+
+@pytest.mark.parametrize("has_init", [True, False])
+def test_a_helper_may_be_a_package_that_defines_the_class(run, has_init):
+    for folder, factor in (("first", 0.5), ("second", 0.25)):
+        Path(folder).mkdir()
+        write_variant(f"{folder}/lab", factor)
+        variant = "from __future__ import annotations" + VARIANT.replace("helper", "lab.helper")
+        Path(folder, "lab/variant.py").write_text(variant)
+        Path(folder, "model.py").write_text("from lab.variant import Scaled\n")
+        if has_init:
+            Path(folder, "lab/__init__.py").touch()
+        model = f"{folder}/model.py:Scaled:scale=0.5"
+        scored = run(f"score lists.csv --model {model} --params params.csv")
+        assert scored["nll"][0] == pytest.approx(plain_nll(factor * 0.3, 1))
+
+
+def test_the_long_labels_of_models_fit_in_a_confusion_matrix():
+    labels = [TO_FIT, TO_FIT.replace("0.8", "0.4")]
+    rows = product([8], ["aic", "bic"], labels, labels, [0.5])
+    columns = ["lists", "criterion", "generated", "chosen", "share"]
+    figure = _confusion_figure(pd.DataFrame(rows, columns=columns))
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        assert ax.get_window_extent().width > 1.5 * figure.dpi
 
 
 def test_a_saved_fit_neither_runs_the_file_nor_takes_another_class(run):

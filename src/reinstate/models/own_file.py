@@ -88,9 +88,12 @@ def _take_helpers(folder: Path, imported_before: set[str]) -> dict[str, bytes]:
     """
     packages = set()
     for name in set(sys.modules) - imported_before:
-        module = sys.modules[name]
-        places = [getattr(module, "__file__", None), *vars(module).get("__path__", ())]
-        if str(folder / f"{name}.py") in places or str(folder / name) in places:
+        spec = getattr(sys.modules[name], "__spec__", None)
+        if spec is None or "." in name:
+            continue
+        is_file_there = spec.origin == str(folder / f"{name}.py")
+        is_package_there = str(folder / name) in (spec.submodule_search_locations or ())
+        if is_file_there or is_package_there:
             packages.add(name)
 
     files = {}

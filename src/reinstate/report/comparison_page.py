@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from reinstate.data.files import PathLike, write_file
 from reinstate.report.html import image, render_page
+from reinstate.report.layout import wrap_labels
 from reinstate.report.style import (
     BLUE,
     INK,
@@ -17,6 +18,9 @@ from reinstate.report.style import (
 
 if TYPE_CHECKING:
     from reinstate.evaluation import Comparison
+
+# A model's label is its whole --model, which may be too long for one line.
+LABEL_CHARACTERS = 70
 
 
 def write_comparison_report(
@@ -45,7 +49,9 @@ def _differences_figure(means: pd.DataFrame) -> Figure:
     """Each subject's held-out NLL above the best model's, a row for each other model."""
     best = means.columns[0]
     others = means.columns[1:]
-    figure = Figure(figsize=(12, 0.9 + 0.8 * len(others)), layout="constrained")
+    labels, extra_height = wrap_labels(list(means.columns), LABEL_CHARACTERS)
+    height = 0.9 + 0.8 * len(others) + extra_height * len(labels)
+    figure = Figure(figsize=(12, height), layout="constrained")
     ax = figure.subplots()
     jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(means))
     for y, model in enumerate(others):
@@ -54,8 +60,8 @@ def _differences_figure(means: pd.DataFrame) -> Figure:
         standard_error = behind.std() / len(behind) ** 0.5
         ax.errorbar(behind.mean(), y, xerr=standard_error, color=ORANGE, marker="o", capsize=4)
     ax.axvline(0, color=INK, linewidth=1)
-    ax.set_yticks(range(len(others)), list(others), parse_math=False)
+    ax.set_yticks(range(len(others)), labels[1:], parse_math=False)
     ax.set_ylim(len(others) - 0.5, -0.5)
-    ax.set_xlabel(f"Nats a list worse than {best}", parse_math=False)
+    ax.set_xlabel(f"Nats a list worse than {labels[0]}", parse_math=False)
     hide_frame(ax)
     return figure

@@ -1,6 +1,7 @@
 """Legends and tick labels that stay readable, however many groups a plot has."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
@@ -13,8 +14,16 @@ WIDEST = 16
 ROOM_FOR_A_TICK = 0.2
 ROOM_FOR_A_POINT = 0.07
 GAP = 0.04
+LINE_HEIGHT = 0.17
 MOST_ENTRIES_INSIDE = 2
 LEGEND_ROWS = 14
+
+
+def wrap_labels(labels: Sequence[str], characters: int) -> tuple[list[str], float]:
+    """The labels in lines of at most this many characters, and the inches that the longest adds."""
+    wrapped = [textwrap.fill(str(label), characters) for label in labels]
+    extra_lines = max(label.count("\n") for label in wrapped)
+    return wrapped, extra_lines * LINE_HEIGHT
 
 
 def add_legend(

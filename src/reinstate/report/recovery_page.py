@@ -11,6 +11,7 @@ from matplotlib.ticker import NullLocator
 from reinstate.data.files import PathLike, write_file
 from reinstate.report.figures import panel_grid
 from reinstate.report.html import image, render_page
+from reinstate.report.layout import wrap_labels
 from reinstate.report.style import (
     BLUE,
     COLOURS,
@@ -21,6 +22,8 @@ from reinstate.report.style import (
 if TYPE_CHECKING:
     from reinstate.evaluation import Recovery
 
+# A model's label is its whole --model, which may be too long for one line.
+LABEL_CHARACTERS = 40
 # Once the colours run out, lines take the next of these.
 LINE_STYLES = ("-o", "--s", ":^")
 
@@ -140,11 +143,16 @@ def _draw_recovery_by_lists(ax: Axes, summary: pd.DataFrame) -> None:
 def _confusion_figure(confusion: pd.DataFrame) -> Figure:
     """Confusion matrices, with a row for each number of lists and a column for each criterion."""
     sizes = confusion["lists"].nunique()
-    figure = Figure(figsize=(12.8, 3.4 * sizes), layout="constrained")
+    models = list(confusion["chosen"].unique())
+    labels, extra_height = wrap_labels(models, LABEL_CHARACTERS)
+    wrapped = dict(zip(models, labels, strict=True))
+    height = 3.4 + extra_height * len(models)
+    figure = Figure(figsize=(12.8, height * sizes), layout="constrained")
     axes = figure.subplots(sizes, 2).ravel()
     groups = confusion.groupby(["lists", "criterion"])
     for ax, ((lists, criterion), rows) in zip(axes, groups, strict=True):
         shares = rows.pivot(index="generated", columns="chosen", values="share")
+        shares = shares.rename(index=wrapped, columns=wrapped)
         _draw_matrix(ax, shares, lowest=0, colours="Blues")
         title = f"{lists} lists, by {str(criterion).upper()}"
         ax.set(title=title, xlabel="Chosen", ylabel="Generated")

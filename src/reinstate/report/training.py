@@ -1,7 +1,7 @@
 """Pictures of training by reward."""
 
 import math
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -72,7 +72,7 @@ def _draw_checkpoint_curves(panel: SubFigure, run: "Optimization") -> None:
         if measure == "lag-crp":
             curves = curves[curves["x"].abs() <= SHOWN_LAGS]
         for darkness, curve in curves.groupby(lateness):
-            alpha = 0.1 + 0.9 * cast(float, darkness) ** 3
+            alpha = 0.1 + 0.9 * darkness**3
             ax.plot(curve["x"], curve["value"], color=BLUE, alpha=alpha)
         ax.set(xlabel=LABELS[measure].x, ylabel=LABELS[measure].y, ylim=(0, 1.03))
         hide_frame(ax)
