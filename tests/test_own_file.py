@@ -53,7 +53,8 @@ class NoModel:
 FIXED = ",".join(f"{name}={value}" for name, value in PARAMS.items())
 QUICK = "method.starts=2,method.steps=10"
 OWN = "models/variant.py:Scaled"
-TO_FIT = f"{OWN}:scale=0.8,{FIXED},{QUICK}"
+# These lists favour a rate of 0, at which the helper would make no difference.
+TO_FIT = f"{OWN}:scale=0.8,rate=0.2:1,{FIXED},{QUICK}"
 LISTS = [("abcd", "dc"), ("abcd", "abd"), ("abcd", "cdb"), ("abcd", "da")]
 DATA = dataset(*[(*each, subject) for subject in (1, 2) for each in LISTS[subject - 1 :]])
 
@@ -123,7 +124,7 @@ def test_its_saved_fit_brings_its_settings_to_other_commands(run):
 
 def test_files_that_are_compared_each_have_their_own_helper(run):
     write_variant("others", factor=0.25)
-    first, second = TO_FIT + ",rate=0:0.5", TO_FIT.replace("models/", "others/") + ",rate=0:0.5"
+    first, second = TO_FIT, TO_FIT.replace("models/", "others/")
     ranking = run(f"compare lists.csv --model {first} --model {second} --folds 2 --out comparison")
     nll = ranking.set_index("model")["nll"]
     assert nll[first] != pytest.approx(nll[second])
