@@ -1,60 +1,148 @@
-"""Each variant's time for a likelihood, over the default's on the same lists."""
+"""Each variant's time for a likelihood and for a whole fit, over the default's on the same lists.
+
+`variants.py likelihoods`, `fits` or `lengths` runs one part.
+"""
 
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 from timing import PEERS, SHARED, VECTORS, check, machine
 
 import reinstate
-from reinstate import CMR, CymrCMR, PaperCMR, SemanticCMR
+from reinstate import (
+    CMR,
+    CymrCMR,
+    EmotionalCMR,
+    PaperCMR,
+    Parameter,
+    PositionalCMR,
+    RecallData,
+    SemanticCMR,
+)
 
 BATCH = 256
-
-table = reinstate.read(PEERS).select(subject=63).to_frame()
-signal = np.random.default_rng(0).normal(size=len(table))
-data = reinstate.read(table.assign(signal=signal, condition=table["list"] % 2))
-restudied = reinstate.read(SHARED / "data/classic/repFR.mat").select(subject=1)
-words = reinstate.read_vectors(VECTORS)
-SHARING = {
-    "softmax": CMR(choice="softmax"),
-    "support-ratio": CMR(stopping="support-ratio"),
-    "cmr-paper": PaperCMR(),
-    "cmr-cymr": CymrCMR(),
-    "delay and distraction, by condition": CMR(distraction="condition", delay="condition"),
-    "cmr-semantic, by context": SemanticCMR(vectors=words, semantic_cue="context"),
-    "cmr-semantic, by item": SemanticCMR(vectors=words),
-    "a study parameter by condition": CMR(formulas="encoding_drift_rate ~ condition"),
-    "a recall parameter by recall": CMR(formulas="recall_drift_rate ~ signal"),
-}
-APART = {
-    "source": CMR(source="task"),
-    "a study parameter by study event": CMR(formulas="encoding_drift_rate ~ signal"),
-}
+SUBJECTS_FITTED = 32
 
 
-def microseconds(model: reinstate.Model, lists: reinstate.RecallData) -> np.ndarray:
-    """For one vector of a batch: its NLL, and that with the gradient."""
-    objective = reinstate.Objective(model, lists, lb=1e-12)
-    low, high = np.array([p.plausible or p.bounds for p in model.for_data(lists).parameters]).T
-    x = np.random.default_rng(0).uniform(low, high, (BATCH, len(low))).T
+class WordLength(CMR):
+    """The first example of docs/own-variant.md."""
 
-    def once(function: object) -> float:
+    PARAMETERS = (Parameter("length_cost", (-2, 2)),)
+    COLUMNS = ("letters",)
+
+    def modify(self, params: dict, events: dict) -> dict:
+        strength = (events["letters"] / 6) ** -params["length_cost"]
+        return {"encoding_strength": params["encoding_strength"] * strength}
+
+
+def peers(subjects: int) -> RecallData:
+    """The first few of the 171, with columns for the variants to use."""
+    everyone = reinstate.read(PEERS)
+    table = everyone.select(subject=everyone.subjects[:subjects]).to_frame()
+    random = np.random.default_rng(0)
+    table["signal"] = random.normal(size=len(table))
+    table["valence"] = random.integers(-1, 2, size=len(table))
+    table["condition"] = table["list"] % 2
+    table["letters"] = table["item"].str.len()
+    return reinstate.read(table)
+
+
+def seconds(function: Callable, *arguments: object, repeats: int) -> float:
+    """The shortest of several calls, after one that compiles."""
+    function(*arguments)
+    times = []
+    for _ in range(repeats):
         started = time.perf_counter()
-        function(x)  # type: ignore[operator]
-        return (time.perf_counter() - started) / BATCH * 1e6
+        function(*arguments)
+        times.append(time.perf_counter() - started)
+    return min(times)
 
-    return np.array([min(once(f) for _ in range(4)) for f in (objective, objective.value_and_grad)])
+
+def microseconds(model: reinstate.Model, data: RecallData) -> float:
+    """For the NLL and gradient of one vector in a batch."""
+    objective = reinstate.Objective(model, data, lb=1e-12)
+    free = [parameter for parameter in model.for_data(data).parameters if parameter.free]
+    low, high = np.array([parameter.likely for parameter in free]).T
+    x = np.random.default_rng(0).uniform(low, high, (BATCH, len(low))).T
+    return seconds(objective.value_and_grad, x, repeats=10) / BATCH * 1e6
+
+
+def likelihoods() -> list[bool]:
+    data, words = peers(1), reinstate.read_vectors(VECTORS)
+    models = {
+        "softmax": CMR(choice="softmax"),
+        "support-ratio": CMR(stopping="support-ratio"),
+        "cmr-paper": PaperCMR(),
+        "cmr-cymr": CymrCMR(),
+        "delay and distraction, by condition": CMR(distraction="condition", delay="condition"),
+        "cmr-semantic, by item": SemanticCMR(vectors=words),
+        "cmr-semantic, by context": SemanticCMR(vectors=words, semantic_cue="context"),
+        "a study parameter by condition": CMR(formulas="encoding_drift_rate ~ condition"),
+        "a recall parameter by recall": CMR(formulas="recall_drift_rate ~ signal"),
+        "a study parameter by study event": CMR(formulas="encoding_drift_rate ~ signal"),
+        "a researcher's own": WordLength(),
+        "source": CMR(source="task"),
+        "cmr-emotional": EmotionalCMR(),
+    }
+    default = microseconds(CMR(), data)
+    print(f"The default, on {len(data)} lists: {default:.1f} µs")
+    ratios = {name: microseconds(model, data) / default for name, model in models.items()}
+
+    restudied = reinstate.read(SHARED / "data/classic/repFR.mat").select(subject=1)
+    once_each = reinstate.read(restudied.cleaned_recalls(), length=40, subjects=1)
+    default = microseconds(CMR(), once_each)
+    ratios["words studied twice, in lists of 40"] = microseconds(CMR(), restudied) / default
+    ratios["cmr-positional, on those"] = microseconds(PositionalCMR(), restudied) / default
+    return [check(name, ratio, at_most=4) for name, ratio in ratios.items()]
+
+
+def fits() -> list[bool]:
+    data = peers(SUBJECTS_FITTED)
+    default = seconds(reinstate.fit, CMR(), data, repeats=3)
+    print(f"The default fit of {len(data)} lists: {default:.2f} s")
+    targets = {
+        "source": (CMR(source="task"), 8),
+        "a study parameter by study event": (CMR(formulas="encoding_drift_rate ~ signal"), 8),
+        "a researcher's own": (WordLength(), 3),
+    }
+    met = []
+    for name, (model, most) in targets.items():
+        ratio = seconds(reinstate.fit, model, data, repeats=2) / default
+        met.append(check(f"A fit with {name}", ratio, at_most=most))
+        # Speed must not come from worse fits.
+        found = reinstate.fit(model, data).table["nll"]
+        longer = reinstate.fit(model, data, method=reinstate.MultiStart(starts=128), seed=1)
+        gap = (found - longer.table["nll"]).clip(lower=0)
+        print(f"  {(gap < 0.1).sum()} of {len(gap)} within 0.1 nats of 128 starts", end=", ")
+        print(f"mean gap {gap.mean():.3f}", flush=True)
+    return met
+
+
+def recalled_by_cmr(lists: int, length: int) -> pd.DataFrame:
+    """One subject's long table, with about half of each list recalled."""
+    studied = reinstate.read(np.ones((lists, 1), dtype=int), length=length, subjects=1)
+    values = pd.read_csv(SHARED / "reference/cmr_params.csv").iloc[0].to_dict()
+    values = {name: values[name] for name in CMR().parameter_names}
+    values |= {"stop_probability_scale": 0.03 / length, "stop_probability_growth": 8 / length}
+    return reinstate.simulate(CMR(), studied, values, seed=0).to_frame()
+
+
+def lengths() -> list[bool]:
+    short, long = recalled_by_cmr(192, 16), recalled_by_cmr(1, 120).assign(list=193)
+    without = seconds(reinstate.fit, CMR(), reinstate.read(short), repeats=5)
+    mixed = seconds(reinstate.fit, CMR(), reinstate.read(pd.concat([short, long])), repeats=5)
+    longest = seconds(reinstate.fit, CMR(), reinstate.read(recalled_by_cmr(2, 500)), repeats=1)
+    print(f"192 lists of 16: {without:.3f} s")
+    return [
+        check("With one list of 120 as well", mixed / without, at_most=3),
+        check("Seconds to fit two lists of 500", longest, at_most=30),
+    ]
 
 
 print(machine())
-default, met = microseconds(CMR(), data), []
-print(f"The default, on {len(data)} lists: {default.round(1)} µs")
-for name, model in (SHARING | APART).items():
-    ratios = microseconds(model, data) / default
-    print(f"{name}: {ratios.round(1)} times", flush=True)
-    met += [check(name, ratios.max(), at_most=5)] if name in SHARING else []
-once_each = reinstate.read(restudied.cleaned_recalls(), length=40, subjects=1)
-ratios = microseconds(CMR(), restudied) / microseconds(CMR(), once_each)
-print(f"words studied twice, in lists of 40: {ratios.round(1)} times")
+parts = {"likelihoods": likelihoods, "fits": fits, "lengths": lengths}
+met = [all(parts[name]()) for name in sys.argv[1:] or parts]
 sys.exit(not all(met))

@@ -15,6 +15,8 @@ from reinstate.cli import commands, paper, studies
 from reinstate.cli.console import note
 from reinstate.errors import ReinstateError
 
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -58,7 +60,9 @@ def _root(
 
 def main() -> None:
     """Run a command. An error that the user can mend is one message, with exit status 1."""
-    # Collecting JAX's and Numba's many objects on the way out would take a third of a second.
+    # JAX and Numba make very many objects that last. Searching those for garbage would take a
+    # third of a second while they are imported, and as long again on the way out.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
         app()

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
 from reinstate.models.cmr.parameters import OF_RECALL
 
@@ -152,7 +153,7 @@ def assemble(values: Values, length: int) -> Numbers:
     added = _by_last_recall(values.get("added_support"), length, neutral=zero)
     factor = _by_last_recall(values.get("support_factor"), length, neutral=zero + 1)
     numbers = Numbers(temporal, layers, recall, added, factor, jnp.array(True))
-    return numbers._replace(valid=jnp.stack(list(requirements(numbers).values())).all())
+    return numbers._replace(valid=_valid(numbers))
 
 
 def primacy(values: Mapping[str, Any], length: int) -> Array:
@@ -192,23 +193,47 @@ def _by_last_recall(value: Array | None, length: int, neutral: Array) -> Array |
     return jnp.broadcast_to(value, (1, length))
 
 
-def requirements(numbers: Numbers) -> dict[str, Array]:
-    """Whether the numbers meet each requirement, by a sentence that states it. NaN meets none."""
-    rates, strengths = {}, numbers.recall | {"support_factor": numbers.support_factor}
+def first_fault(numbers: Numbers) -> str | None:
+    """A sentence that says why these numbers are not valid, if they are not."""
+    rates, strengths, others = _by_range(numbers)
+    for name, rate in rates.items():
+        if not _are_rates(rate):
+            return f"{name} must be from 0 to 1, and is from {rate.min():g} to {rate.max():g}."
+    for name, value in (strengths | others).items():
+        if not jnp.isfinite(value).all():
+            return f"{name} is not a finite number."
+        if name in strengths and value.min() < 0:
+            return f"{name} must not be negative, and reaches {value.min():g}."
+    return None
+
+
+def _valid(numbers: Numbers) -> Array:
+    rates, strengths, others = _by_range(numbers)
+    # Few large checks are quicker to compile than many small ones.
+    all_rates, all_strengths = ravel_pytree(rates)[0], ravel_pytree(strengths)[0]
+    valid = _are_rates(all_rates) & ((all_strengths >= 0) & (all_strengths < jnp.inf)).all()
+    for value in others.values():
+        valid &= jnp.isfinite(value).all()
+    return valid
+
+
+def _are_rates(values: Array) -> Array:
+    """Whether all are from 0 to 1. NaN is not."""
+    return ((values >= 0) & (values <= 1)).all()
+
+
+def _by_range(numbers: Numbers) -> tuple[dict[str, Array], ...]:
+    """By name: the numbers that lie from 0 to 1, those from 0 up, and those of either sign."""
+    rates, strengths, others = {}, dict(numbers.recall), {}
     for layer_name, layer in {"": numbers.temporal, **numbers.layers}.items():
         where = f" of the layer {layer_name!r}" if layer_name else ""
-        for field, name in RATES.items():
-            rates[name + where] = getattr(layer, field)
-        for field, name in STRENGTHS.items():
-            strengths[name + where] = getattr(layer, field)
-    met = {}
-    for name, rate in rates.items():
-        if rate is not None:
-            met[f"{name} must be from 0 to 1"] = ((rate >= 0) & (rate <= 1)).all()
-    for name, strength in strengths.items():
-        if strength is not None:
-            is_usable = (strength >= 0) & (strength < jnp.inf)
-            met[f"{name} must be finite and not negative"] = is_usable.all()
+        for field, value in layer._asdict().items():
+            if value is not None and field in RATES:
+                rates[RATES[field] + where] = value
+            if value is not None and field in STRENGTHS:
+                strengths[STRENGTHS[field] + where] = value
+    if numbers.support_factor is not None:
+        strengths["support_factor"] = numbers.support_factor
     if numbers.added_support is not None:
-        met["added_support must be finite"] = jnp.isfinite(numbers.added_support).all()
-    return met
+        others["added_support"] = numbers.added_support
+    return rates, strengths, others
