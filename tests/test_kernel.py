@@ -76,6 +76,15 @@ CASES = {
         "model": EmotionalCMR,
         "options": {"stopping": "support-ratio", "formulas": "encoding_strength ~ signal"},
     },
+    "lists that share Mfc": {
+        "lengths": [3, 3, 3, 6, 6, 6, 6, 6, 6, 6],
+        "options": {"formulas": "encoding_strength ~ signal; recall_drift_rate ~ signal"},
+    },
+    "lists that share one layer": {"lengths": [3, 3, 3, 3, 6, 6, 6, 6], "model": EmotionalCMR},
+    "lists that share no study": {
+        "lengths": [3, 3, 3, 6, 6, 6, 6, 6, 6, 6],
+        "options": {"formulas": "learning_rate ~ signal"},
+    },
     "positional": {
         "lengths": [2, 6, 9, 9],
         "restudy": True,

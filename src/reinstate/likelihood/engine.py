@@ -57,6 +57,8 @@ class CellEngine(Engine):
 
     cells: Cells
     batch_size: int
+    # For each cell, how many cells before it must be in the same batch. None means 0 for all.
+    cells_before: np.ndarray | None = None
 
     @abc.abstractmethod
     def score_units(
@@ -80,7 +82,7 @@ class CellEngine(Engine):
         blocks = values.astype(np.float64 if precise else np.float32)[vectors].mT
         first_cell = np.searchsorted(self.cells.group, groups[vectors[:, 0]])
         cell_counts = np.searchsorted(self.cells.group, groups[vectors[:, 0]], "right") - first_cell
-        unit_block, within_block = _spread(cell_counts)
+        unit_block, within_block = runs(cell_counts)
         unit_cell = first_cell[unit_block] + within_block
 
         # For each unit, the NLL and then the gradient.
@@ -99,12 +101,21 @@ class CellEngine(Engine):
 
         lists = (self.cells.spans[unit_cell, 1] - self.cells.spans[unit_cell, 0]).sum()
         spread = lists * self.cells.study_lists.items.shape[1] ** 2 > WORK_WORTH_A_THREAD
-        in_parallel(run, batches(len(unit_block), self.batch_size, spread=spread), precise=precise)
+        in_parallel(run, self._batches(unit_cell, spread), precise=precise)
         if len(unit_block) > len(blocks):
             with np.errstate(invalid="ignore"):
                 results = np.add.reduceat(results, np.flatnonzero(within_block == 0))
         nll, gradient = results[block, 0, lane], results[block, 1:, lane]
         return np.where(np.isfinite(nll), nll, np.inf), gradient
+
+    def _batches(self, unit_cell: np.ndarray, spread: bool) -> list[np.ndarray]:
+        """The units' numbers in batches, which keep together the cells that must be."""
+        if self.cells_before is None:
+            return batches(len(unit_cell), self.batch_size, spread=spread)
+        size = self.batch_size - int(self.cells_before.max())
+        starts = np.array([units[0] for units in batches(len(unit_cell), size, spread=spread)])
+        starts = np.unique(starts - self.cells_before[unit_cell[starts]])
+        return np.split(np.arange(len(unit_cell)), starts[1:])
 
 
 class SummedEngines(Engine):
@@ -135,7 +146,7 @@ class SummedEngines(Engine):
         return nll, gradient
 
 
-def _spread(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each index as often as its count says, and a running number within each index.
 
     The counts [2, 0, 1] give [0, 0, 2] and [0, 1, 0].
@@ -147,7 +158,7 @@ def _spread(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _blocks(groups: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(blocks, width) vectors with one group to a block, and each vector's block and lane."""
     order = np.argsort(groups, kind="stable")
-    lane = _spread(np.bincount(groups))[1] % width
+    lane = runs(np.bincount(groups))[1] % width
     block = np.cumsum(lane == 0) - 1
     # Spare lanes repeat the block's first vector.
     vectors = np.repeat(order[lane == 0, None], width, axis=1)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, cast
 
@@ -12,31 +13,39 @@ from jax import Array
 from reinstate.data import RecallData
 from reinstate.errors import ModelError
 from reinstate.likelihood import kernel, packing
-from reinstate.likelihood.engine import CellEngine, Wanted
+from reinstate.likelihood.engine import CellEngine, Wanted, runs
 from reinstate.likelihood.events import Events
 from reinstate.likelihood.kernel import WIDTH, Options, Scratch
 from reinstate.likelihood.kernel.layout import CUES
 from reinstate.likelihood.plans import make_plans, make_sequences
 from reinstate.models import CMR, StudyList
 from reinstate.models.cmr.model import SIMILARITY, layer_units
+from reinstate.models.cmr.numbers import Numbers
 from reinstate.models.runtime import precision
 from reinstate.models.sharing import cells_by, model_features
 
 # Enough to dwarf the cost of the study phase, and few enough to spread a pooled fit over cores.
 SEQUENCES_IN_A_CELL = 256
+LISTS_THAT_DWARF_STUDY = 16
+# Enough to dwarf the cost of the contexts and Mfc that they share.
+CELLS_IN_A_RUN = 128
 # How many numbers JAX gives the kernel at once, for each lane. Lists that differ in their study
 # phase are a cell each, and need larger batches to make up for the cost of calling JAX.
 NUMBERS_IN_A_BATCH, NUMBERS_IF_UNSHARED = 2**12, 2**15
+# The numbers of a layer that have no part in its contexts or in Mfc.
+AFTER_MFC = ("mcf_learning", "item_support", "shared_support", "recall_drift_rate")
 
 
 class Programs(NamedTuple):
     """A model's parts, compiled for (units, parameters, WIDTH) values and a study list a unit.
 
     Attributes:
+        numbers: gives the `Numbers` of one vector of values and one list.
         forward: gives (units, numbers, WIDTH).
         backward: is also given the gradient of those, and gives that of the values.
     """
 
+    numbers: Callable[[Any, StudyList], Numbers]
     forward: Callable[[Any, StudyList], Array]
     backward: Callable[[Any, StudyList, Any], Array]
 
@@ -54,7 +63,7 @@ class KernelEngine(CellEngine):
         length, studied = presented.shape[1], presented
         if rules.pool_presentations:
             studied = np.where(presented > 0, np.arange(1, length + 1, dtype=presented.dtype), 0)
-        most = max(16, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
+        most = max(LISTS_THAT_DWARF_STUDY, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
         self.cells = cells_by(StudyList(cast(Array, studied), features), groups, most)
 
         order = self.cells.order
@@ -65,12 +74,24 @@ class KernelEngine(CellEngine):
         self.programs = _programs(model, event_count)
         with precision(True):
             one_list = jax.tree.map(lambda rows: rows[0], self.cells.study_lists)
-            numbers = partial(packing.kernel_numbers, model, event_count)
-            shapes = jax.eval_shape(numbers, np.zeros(len(model.parameters)), one_list)
+            numbers = partial(self.programs.numbers, np.zeros(len(model.parameters)))
+            shapes = jax.eval_shape(numbers, one_list)
+            ignores_features = [
+                _mfc_ignores_features(numbers, one_list, name) for name in (None, *shapes.layers)
+            ]
         self.places = packing.find_places(shapes, length, event_count)
+        shared = not features and (rules.pool_presentations or not data.has_repeats)
+        in_a_batch = NUMBERS_IN_A_BATCH if shared else NUMBERS_IF_UNSHARED
+        self.batch_size = max(1, in_a_batch // packing.row_length(shapes))
+
+        may_continue = self._may_follow()[:, None] & np.array(ignores_features)
         further_units = [_one_hot(features, name, data) for name in shapes.layers]
         has_shared_input = shapes.temporal.shared_input is not None
-        self.plans = make_plans(self.cells, self.sequences, rules, further_units, has_shared_input)
+        self.plans = make_plans(
+            self.cells, self.sequences, rules, further_units, has_shared_input, may_continue
+        )
+        run_of_cell = np.cumsum(~self.plans.continues[:-1].any(axis=1))
+        _, self.cells_before = runs(np.bincount(run_of_cell))
 
         tables = shapes.added_support is not None or shapes.support_factor is not None
         self.options = Options(
@@ -87,9 +108,6 @@ class KernelEngine(CellEngine):
             lb=events.lb,
             tiny=0.0,
         )
-        shared = not features and (rules.pool_presentations or not data.has_repeats)
-        in_a_batch = NUMBERS_IN_A_BATCH if shared else NUMBERS_IF_UNSHARED
-        self.batch_size = max(1, in_a_batch // packing.row_length(shapes))
         self._scratch = threading.local()
 
     def score_units(
@@ -118,6 +136,16 @@ class KernelEngine(CellEngine):
                 return nll, None
             return nll, np.asarray(self.programs.backward(values, study_lists, d_numbers))
 
+    def _may_follow(self) -> np.ndarray:
+        """Whether each cell may take Mfc from the one before, which puts them in one batch.
+
+        This does not depend on how batches are made, so neither does the rounding of a result.
+        """
+        _, within_group = runs(np.bincount(self.cells.group))
+        longest_run = max(1, min(CELLS_IN_A_RUN, self.batch_size // 4))
+        is_small = np.diff(self.cells.spans).ravel() < LISTS_THAT_DWARF_STUDY
+        return is_small & (within_group % longest_run > 0)
+
     def _scratch_for(self, dtype: np.dtype) -> Scratch:
         """This thread's working memory."""
         if not hasattr(self._scratch, dtype.name):
@@ -126,6 +154,30 @@ class KernelEngine(CellEngine):
             )
             setattr(self._scratch, dtype.name, scratch)
         return getattr(self._scratch, dtype.name)
+
+
+def _mfc_ignores_features(
+    numbers: Callable[[StudyList], Numbers], one_list: StudyList, layer_name: str | None
+) -> bool:
+    """Whether a layer's contexts and Mfc are computed from no feature. None is temporal context.
+
+    This asks how the numbers are computed, since equal values may still have unequal gradients.
+    """
+    if not one_list.features:
+        return True
+
+    def numbers_of_mfc(features: Any) -> Any:
+        found = numbers(replace(one_list, features=features))
+        layer = found.temporal if layer_name is None else found.layers[layer_name]
+        return [value for name, value in layer._asdict().items() if name not in AFTER_MFC]
+
+    two_lists = jax.tree.map(lambda row: np.stack([row, row]), one_list.features)
+    try:
+        # JAX refuses to give one result for all the lists if it was computed from their features.
+        jax.eval_shape(jax.vmap(numbers_of_mfc, out_axes=None), two_lists)
+    except ValueError:
+        return False
+    return True
 
 
 def _one_hot(features: dict[str, np.ndarray], name: str, data: RecallData) -> np.ndarray:
@@ -146,8 +198,11 @@ def _programs(model: CMR, events: int) -> Programs:
 
 
 def _compile(model: CMR, events: int) -> Programs:
+    # Compiled by itself, so that the model's Python code is traced once for all its uses.
+    numbers = jax.jit(partial(packing.kernel_numbers, model, events))
+
     def row(values: Array, study_list: StudyList) -> Array:
-        return packing.pack(packing.kernel_numbers(model, events, values, study_list))
+        return packing.pack(numbers(values, study_list))
 
     of_unit = jax.vmap(row, in_axes=(1, None), out_axes=1)
 
@@ -158,7 +213,7 @@ def _compile(model: CMR, events: int) -> Programs:
         _, pullback = jax.vjp(lambda values: forward(values, study_lists), values)
         return pullback(d_numbers)[0]
 
-    return Programs(jax.jit(forward), jax.jit(backward))
+    return Programs(numbers, jax.jit(forward), jax.jit(backward))
 
 
 _compile_once = lru_cache(maxsize=64)(_compile)

@@ -62,12 +62,15 @@ def make_plans(
     rules: Rules,
     further_units: list[np.ndarray],
     has_shared_input: bool,
+    may_continue: np.ndarray,
 ) -> Plans:
     """Each cell's study phase.
 
     Args:
         sequences: of the lists in the cells' order.
         further_units: for each layer after the temporal one, (lists, length, units) one-hot.
+        may_continue: (cells, layers) whether a layer would have the same contexts and Mfc as in
+            the cell before, if the same words and units were presented.
     """
     first_lists = cells.order[cells.spans[:, 0]]
     # With one step more, for the drift to the start.
@@ -83,19 +86,72 @@ def make_plans(
         numbered = one_hot[first_lists].argmax(axis=2) + 1
         units.append(np.pad(numbered, ((0, 0), (0, 1))) * is_event)
     is_new = [is_event & ~has_prior & ~_seen_before(layer) for layer in units]
+    unit = np.stack(units, axis=1).astype(INDEX)
+    continues = np.zeros((len(unit) + 1, len(units)), dtype=bool)
+    is_same = (unit[1:] == unit[:-1]).all(axis=2)
+    continues[1:-1] = may_continue[1:] & is_same & is_same[:, :1]
+    needed = _needed(cells, sequences, len(steps))
+    needed[np.arange(len(needed)), length] = True
+    targets, first_target = _targets(cells, sequences, rules, trace, needed, is_event)
     return Plans(
         length=length,
         spans=np.array(cells.spans, order="C"),
         trace=trace.astype(INDEX),
         following=_following(trace, length).astype(INDEX),
-        needed=_needed(cells, sequences, len(steps)),
+        needed=needed,
+        continues=continues,
+        cue_needed=np.stack([_in_any_cell(needed, ~own) for own in continues[:-1].T], axis=1),
+        targets=targets.astype(INDEX),
+        first_target=first_target.astype(INDEX),
+        recalled_targets=(np.take_along_axis(needed, trace, axis=1) & is_event).sum(axis=1),
         prior=np.where(has_prior, trace, length[:, None]).astype(INDEX),
         learned_until=np.where(retrieves, steps, 0).astype(INDEX),
-        unit=np.stack(units, axis=1).astype(INDEX),
+        unit=unit,
         is_new=np.stack(is_new, axis=1),
         unit_count=np.stack([layer.max(axis=1) for layer in units], axis=1).astype(INDEX),
         trace_count=(is_event & (trace == steps)).sum(axis=1),
     )
+
+
+def _in_any_cell(needed: np.ndarray, starts_run: np.ndarray) -> np.ndarray:
+    """(cells, steps) whether any cell of the same run needs each trace."""
+    by_run = np.logical_or.reduceat(needed, np.flatnonzero(starts_run))
+    return by_run[np.cumsum(starts_run) - 1]
+
+
+def _targets(
+    cells: Cells,
+    sequences: Sequences,
+    rules: Rules,
+    trace: np.ndarray,
+    needed: np.ndarray,
+    is_event: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`Plans.targets` and `Plans.first_target`.
+
+    If a cell has one recall sequence, its events are put in the order of their recall. Then the
+    traces that still matter after a recall are those that come later.
+    """
+    steps = trace.shape[1]
+    is_in_order = np.diff(cells.spans).ravel() == 1
+    recalled_traces_matter = rules.allow_repeated_recalls or rules.stopping == "support-ratio"
+    if recalled_traces_matter or rules.pool_presentations or sequences.pool.shape[1] > 1:
+        is_in_order[:] = False
+
+    # Traces that are recalled come first, the other traces next, and padding last.
+    rank = np.where(needed, 0, steps)
+    lists = cells.spans[:, 0]
+    entries = np.arange(sequences.pool.shape[2])
+    cell, entry = np.nonzero(is_in_order[:, None] & (entries < sequences.recalls[lists, None]))
+    recalled = sequences.pool[lists[cell], 0, entry]
+    rank[cell, recalled] = entry
+    rank_of_event = np.where(is_event, np.take_along_axis(rank, trace, axis=1), steps + 1)
+
+    events_of_rank = np.zeros((len(trace), steps + 2), dtype=int)
+    np.add.at(events_of_rank, (np.arange(len(trace))[:, None], rank_of_event), 1)
+    first_target = np.zeros_like(trace)
+    first_target[cell, recalled] = events_of_rank.cumsum(axis=1)[cell, entry]
+    return np.argsort(rank_of_event, axis=1, kind="stable"), first_target
 
 
 def _seen_before(units: np.ndarray) -> np.ndarray:

@@ -51,6 +51,14 @@ class Row(NamedTuple):
     contexts: Any
 
 
+class Targets(NamedTuple):
+    """The study events `events[first:end]`, which hold all the events of some traces."""
+
+    events: Any
+    first: Any
+    end: Any
+
+
 @inlined
 def row_products(layer: Studied, row: Row, with_units: Any, with_contexts: Any) -> Any:
     """Fill in the row's products with the units and the contexts. Returns its squared length."""
@@ -128,17 +136,21 @@ def unrow_products(
 
 
 @inlined
-def project(layer: Studied, matrix: int, with_units: Any, with_contexts: Any, out: Any) -> None:
-    """A vector's product with every trace's vector in Mfc or Mcf, from its other products."""
+def project(
+    layer: Studied, matrix: int, targets: Targets, with_units: Any, with_contexts: Any, out: Any
+) -> None:
+    """A vector's product with some traces' vectors in Mfc or Mcf, from its other products."""
     weights, with_total = layer.weights[matrix], with_units[layer.total]
-    for event in range(layer.length):
+    for index in range(targets.first, targets.end):
+        event = np.uint64(targets.events[index])
         out[event] = (
             weights[OWN, event] * with_units[layer.unit[event]]
             + weights[SHARED, event] * with_total
             + weights[LEARNED, event] * with_contexts[event + layer.lag]
         )
     if layer.trace_count < layer.length:
-        for event in range(layer.length):
+        for index in range(targets.first, targets.end):
+            event = np.uint64(targets.events[index])
             if layer.trace[event] != event:
                 out[layer.trace[event]] += out[event]
 
@@ -147,6 +159,7 @@ def project(layer: Studied, matrix: int, with_units: Any, with_contexts: Any, ou
 def unproject(
     layer: Studied,
     matrix: int,
+    targets: Targets,
     with_units: Any,
     with_contexts: Any,
     d_out: Any,
@@ -156,7 +169,8 @@ def unproject(
     """Pass on the gradient of the products with the traces."""
     weights, d_weights = layer.weights[matrix], layer.d_weights[matrix]
     with_total, d_total = with_units[layer.total], filled(with_units[ZERO], 0)
-    for event in range(layer.length):
+    for index in range(targets.first, targets.end):
+        event = np.uint64(targets.events[index])
         gradient, unit, learned = d_out[layer.trace[event]], layer.unit[event], event + layer.lag
         d_weights[OWN, event] += gradient * with_units[unit]
         d_weights[SHARED, event] += gradient * with_total

@@ -99,7 +99,14 @@ class Plans(NamedTuple):
         spans: (cells, 2) the first of its lists in `Sequences`, and one past the last.
         trace: (cells, steps) the trace that each event adds to.
         following: (cells, steps) the next event of the same trace, or L if there is none.
-        needed: (cells, steps) whether any of its lists recalls that trace.
+        needed: (cells, steps) whether any of its lists recalls that trace. Entry L, for the
+            context at the start of recall, is always true.
+        continues: (cells + 1, layers) whether the layer has the same contexts and Mfc as in the
+            cell before, so that they are found once for both.
+        cue_needed: (cells, layers, steps) as `needed`, for all the cells that share those.
+        targets: (cells, steps) the events, with those of traces that are recalled first.
+        first_target: (cells, steps) how many of those no longer compete once a trace is recalled.
+        recalled_targets: (cells,) how many of them are of traces that are recalled.
         prior: (cells, steps) the trace whose prior row of Mfc is the step's input, or L for the
             bare unit.
         learned_until: (cells, steps) the input also holds what that trace learned before this step.
@@ -114,6 +121,11 @@ class Plans(NamedTuple):
     trace: np.ndarray
     following: np.ndarray
     needed: np.ndarray
+    continues: np.ndarray
+    cue_needed: np.ndarray
+    targets: np.ndarray
+    first_target: np.ndarray
+    recalled_targets: np.ndarray
     prior: np.ndarray
     learned_until: np.ndarray
     unit: np.ndarray
@@ -202,6 +214,7 @@ class Scratch(NamedTuple):
     d_by_unit: Any
     d_by_context: Any
     d_cue_units: Any
+    d_cue_contexts: Any
     d_weights: Any
     d_supports: Any
     d_overlaps: Any

@@ -1,27 +1,25 @@
-"""The study phase of one layer of context, as dot products, forward and backward.
+"""The tables that study leaves for recall, for one layer of context, forward and backward.
 
-Step t makes context t + 1 = keep·(context t) + take·(input), and a disruption's fresh unit makes
-up its length. So each product of the new context is that same mix of two known products.
+Study has two parts. The first finds the contexts and Mfc, and the second finds Mcf. Lists that
+differ only in Mcf or in recall, as when learning depends on the word, do the first part once.
 """
 
 from typing import Any
 
 import numpy as np
 
-from reinstate.likelihood.kernel.drift import AT_ROOT_FLOOR, retain, unretain
+from reinstate.likelihood.kernel.contexts import take_steps, untake_steps
 from reinstate.likelihood.kernel.inputs import (
     Row,
     Studied,
+    Targets,
     project,
     row_products,
     unproject,
     unrow_products,
 )
-from reinstate.likelihood.kernel.lanes import filled, if_below, sqrt
+from reinstate.likelihood.kernel.lanes import filled, sqrt
 from reinstate.likelihood.kernel.layout import (
-    CONTEXT,
-    DELAY_RETENTION,
-    DRIFT,
     ITEM_SUPPORT,
     LEARNED,
     MCF,
@@ -29,19 +27,11 @@ from reinstate.likelihood.kernel.layout import (
     MFC,
     MFC_LEARNING,
     ONE,
-    OVERLAP,
     OWN,
     OWN_INPUT,
-    PLACE_OF_1,
-    RETENTION,
-    RHO,
-    ROOT,
-    SCALE,
     SHARED,
     SHARED_INPUT,
     SHARED_SUPPORT,
-    START_DRIFT,
-    ZERO,
     Cell,
     Options,
     Plans,
@@ -52,94 +42,140 @@ from reinstate.likelihood.kernel.layout import (
 
 
 @called
-def study(
+def study_mfc(
     options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
 ) -> None:
-    """Fill in the tables of layer `number`, for the traces that cell `which` needs."""
+    """Fill in the cues, their scales and their overlaps, for layer `number` of cell `which`."""
     layer = _layer(options, plans, work, which, number)
     numbers, places, length = cell.numbers, cell.places.layers[number], layer.length
-    _gather_weights(layer, numbers, places)
-    zero = filled(numbers[0], 0)
-    for j in range(layer.total + ONE):
-        layer.by_unit[0, j] = zero
-    layer.by_unit[0, 0] = numbers[_first_retention(layer, places)]
-    layer.by_context[0, 0] = zero + 1
-    for step in range(length + ONE):
-        _step(layer, numbers, _step_places(layer, places, step), plans, work, which, number, step)
+    weights, zero = layer.weights[MFC], filled(numbers[0], 0)
+    for event in range(length):
+        weights[LEARNED, event] = numbers[places[MFC_LEARNING, event]]
+        # Only a trace's first event brings what it had before study.
+        is_first = layer.trace[event] == event
+        weights[OWN, event] = numbers[places[OWN_INPUT, event]] if is_first else zero
+        weights[SHARED, event] = numbers[places[SHARED_INPUT, event]] if is_first else zero
+    weights[OWN, length], weights[SHARED, length] = zero + 1, zero
+    take_steps(layer, cell, plans, work, which, number)
 
-    cue_units, cue_contexts = work.cue_units[number], work.cue_contexts[number]
     for trace in range(length + ONE):
+        if not plans.cue_needed[which, number, trace]:
+            continue
+        units, contexts = work.cue_units[number, trace], work.cue_contexts[number, trace]
         if trace == length:
             for j in range(layer.total + ONE):
-                cue_units[trace, j] = layer.by_unit[length + ONE, j]
+                units[j] = layer.by_unit[length + ONE, j]
             for m in range(length + ONE):
-                cue_contexts[trace, m] = layer.by_context[length + ONE, m]
-        elif plans.needed[which, trace]:
-            row = Row(trace, np.uint64(layer.unit[trace]), length, length + ONE)
-            squared = row_products(layer, row, cue_units[trace], cue_contexts[trace])
-            work.scales[number, trace] = 1 / sqrt(squared)
+                contexts[m] = layer.by_context[length + ONE, m]
         else:
-            continue
-        project(layer, MCF, cue_units[trace], cue_contexts[trace], work.supports[number, trace])
-        project(layer, MFC, cue_units[trace], cue_contexts[trace], work.overlaps[number, trace])
+            squared = row_products(layer, _learned_row(layer, trace), units, contexts)
+            work.scales[number, trace] = 1 / sqrt(squared)
+        targets = _overlap_targets(plans, which, number, trace)
+        project(layer, MFC, targets, units, contexts, work.overlaps[number, trace])
         if options.grad:
             work.d_scales[number, trace] = zero
-            for event in range(length):
-                work.d_supports[number, trace, event] = zero
-                work.d_overlaps[number, trace, event] = zero
-            if options.cue == CONTEXT:
-                for j in range(layer.total + ONE):
-                    work.d_cue_units[number, trace, j] = zero
+            for j in range(layer.total + ONE):
+                work.d_cue_units[number, trace, j] = zero
+            for m in range(length + ONE):
+                work.d_cue_contexts[number, trace, m] = work.d_overlaps[number, trace, m] = zero
 
 
 @called
-def unstudy(
+def unstudy_mfc(
     options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
 ) -> None:
-    """Pass the gradients of the layer's tables back to its numbers."""
+    """Pass the gradients of the cues, scales and overlaps back to the layer's numbers."""
     layer = _layer(options, plans, work, which, number)
-    places, length = cell.places.layers[number], layer.length
-    zero, d_units, d_contexts = (
-        filled(cell.numbers[0], 0),
-        work.d_input_units,
-        work.d_input_contexts,
-    )
+    places, length, d_weights = cell.places.layers[number], layer.length, layer.d_weights[MFC]
+    zero = filled(cell.numbers[0], 0)
     for n in range(length + np.uint64(2)):
         for j in range(layer.total + ONE):
             layer.d_by_unit[n, j] = zero
         for m in range(length + np.uint64(2)):
             layer.d_by_context[n, m] = zero
-    for matrix in (MFC, MCF):
-        for term in (OWN, SHARED, LEARNED):
-            for event in range(length + ONE):
-                layer.d_weights[matrix, term, event] = zero
+    for event in range(length + ONE):
+        d_weights[OWN, event] = d_weights[SHARED, event] = d_weights[LEARNED, event] = zero
 
     for trace in range(length + ONE):
-        if trace < length and not plans.needed[which, trace]:
+        if not plans.cue_needed[which, number, trace]:
             continue
         units, contexts = work.cue_units[number, trace], work.cue_contexts[number, trace]
-        for j in range(layer.total + ONE):
-            d_units[j] = work.d_cue_units[number, trace, j] if options.cue == CONTEXT else zero
-        for m in range(length + ONE):
-            d_contexts[m] = zero
-        unproject(layer, MCF, units, contexts, work.d_supports[number, trace], d_units, d_contexts)
-        unproject(layer, MFC, units, contexts, work.d_overlaps[number, trace], d_units, d_contexts)
+        d_units, d_contexts = work.d_cue_units[number, trace], work.d_cue_contexts[number, trace]
+        targets, d_overlaps = _overlap_targets(plans, which, number, trace), work.d_overlaps[number]
+        unproject(layer, MFC, targets, units, contexts, d_overlaps[trace], d_units, d_contexts)
         if trace == length:
             for j in range(layer.total + ONE):
                 layer.d_by_unit[length + ONE, j] += d_units[j]
             for m in range(length + ONE):
                 layer.d_by_context[length + ONE, m] += d_contexts[m]
         else:
-            scale = work.scales[number, trace]
+            scale, row = work.scales[number, trace], _learned_row(layer, trace)
             d_squared = -0.5 * work.d_scales[number, trace] * scale * scale * scale
-            row = Row(trace, np.uint64(layer.unit[trace]), length, length + ONE)
             unrow_products(layer, row, units, contexts, d_units, d_contexts, d_squared)
 
-    for done in range(length + ONE):
-        step = length - done
-        _unstep(layer, cell, _step_places(layer, places, step), plans, work, which, number, step)
-    cell.d_numbers[_first_retention(layer, places)] += layer.d_by_unit[0, 0]
-    _ungather_weights(layer, cell.d_numbers, places)
+    untake_steps(layer, cell, plans, work, which, number)
+    for event in range(length):
+        cell.d_numbers[places[MFC_LEARNING, event]] += d_weights[LEARNED, event]
+        if layer.trace[event] == event:
+            cell.d_numbers[places[OWN_INPUT, event]] += d_weights[OWN, event]
+            cell.d_numbers[places[SHARED_INPUT, event]] += d_weights[SHARED, event]
+
+
+@called
+def study_mcf(
+    options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
+) -> None:
+    """Fill in the supports that each cue gives, once `study_mfc` has found the cues."""
+    layer = _layer(options, plans, work, which, number)
+    numbers, places = cell.numbers, cell.places.layers[number]
+    weights, zero = layer.weights[MCF], filled(numbers[0], 0)
+    for event in range(layer.length):
+        weights[LEARNED, event] = numbers[places[MCF_LEARNING, event]]
+        weights[OWN, event] = weights[SHARED, event] = zero
+        if layer.trace[event] == event:
+            weights[SHARED, event] = alpha = numbers[places[SHARED_SUPPORT, event]]
+            weights[OWN, event] = numbers[places[ITEM_SUPPORT, event]] - alpha
+
+    for trace in range(layer.length + ONE):
+        if plans.needed[which, trace]:
+            units, contexts = work.cue_units[number, trace], work.cue_contexts[number, trace]
+            targets = _support_targets(plans, which, trace)
+            project(layer, MCF, targets, units, contexts, work.supports[number, trace])
+            if options.grad:
+                for event in range(layer.length):
+                    work.d_supports[number, trace, event] = zero
+
+
+@called
+def unstudy_mcf(
+    options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
+) -> None:
+    """Pass the gradient of the supports back to the cues, and to the layer's numbers."""
+    layer = _layer(options, plans, work, which, number)
+    places, d_weights = cell.places.layers[number], layer.d_weights[MCF]
+    zero = filled(cell.numbers[0], 0)
+    for event in range(layer.length):
+        d_weights[OWN, event] = d_weights[SHARED, event] = d_weights[LEARNED, event] = zero
+
+    for trace in range(layer.length + ONE):
+        if plans.needed[which, trace]:
+            unproject(
+                layer,
+                MCF,
+                _support_targets(plans, which, trace),
+                work.cue_units[number, trace],
+                work.cue_contexts[number, trace],
+                work.d_supports[number, trace],
+                work.d_cue_units[number, trace],
+                work.d_cue_contexts[number, trace],
+            )
+
+    for event in range(layer.length):
+        cell.d_numbers[places[MCF_LEARNING, event]] += d_weights[LEARNED, event]
+        if layer.trace[event] == event:
+            d_own = d_weights[OWN, event]
+            cell.d_numbers[places[ITEM_SUPPORT, event]] += d_own
+            cell.d_numbers[places[SHARED_SUPPORT, event]] += d_weights[SHARED, event] - d_own
 
 
 @inlined
@@ -162,173 +198,23 @@ def _layer(options: Options, plans: Plans, work: Scratch, which: int, number: in
 
 
 @inlined
-def _gather_weights(layer: Studied, numbers: Any, places: Any) -> None:
-    """What Mfc and Mcf are made of. Only a trace's first event brings what it had before study."""
-    weights, zero = layer.weights, filled(numbers[0], 0)
-    for event in range(layer.length):
-        weights[MFC, LEARNED, event] = numbers[places[MFC_LEARNING, event]]
-        weights[MCF, LEARNED, event] = numbers[places[MCF_LEARNING, event]]
-        if layer.trace[event] == event:
-            alpha = numbers[places[SHARED_SUPPORT, event]]
-            weights[MFC, OWN, event] = numbers[places[OWN_INPUT, event]]
-            weights[MFC, SHARED, event] = numbers[places[SHARED_INPUT, event]]
-            weights[MCF, OWN, event] = numbers[places[ITEM_SUPPORT, event]] - alpha
-            weights[MCF, SHARED, event] = alpha
-        else:
-            weights[MFC, OWN, event] = weights[MFC, SHARED, event] = zero
-            weights[MCF, OWN, event] = weights[MCF, SHARED, event] = zero
-    weights[MFC, OWN, layer.length], weights[MFC, SHARED, layer.length] = zero + 1, zero
+def _learned_row(layer: Studied, trace: Any) -> Row:
+    """A trace's row of Mfc at the end of study."""
+    return Row(trace, np.uint64(layer.unit[trace]), layer.length, layer.length + ONE)
 
 
 @inlined
-def _ungather_weights(layer: Studied, d_numbers: Any, places: Any) -> None:
-    d_weights = layer.d_weights
-    for event in range(layer.length):
-        d_numbers[places[MFC_LEARNING, event]] += d_weights[MFC, LEARNED, event]
-        d_numbers[places[MCF_LEARNING, event]] += d_weights[MCF, LEARNED, event]
-        if layer.trace[event] == event:
-            d_own = d_weights[MCF, OWN, event]
-            d_numbers[places[OWN_INPUT, event]] += d_weights[MFC, OWN, event]
-            d_numbers[places[SHARED_INPUT, event]] += d_weights[MFC, SHARED, event]
-            d_numbers[places[ITEM_SUPPORT, event]] += d_own
-            d_numbers[places[SHARED_SUPPORT, event]] += d_weights[MCF, SHARED, event] - d_own
+def _support_targets(plans: Plans, which: int, trace: Any) -> Targets:
+    """The events of the traces that may be available when this cue is used."""
+    first = np.uint64(plans.first_target[which, trace])
+    return Targets(plans.targets[which], first, np.uint64(plans.length[which]))
 
 
 @inlined
-def _step_places(layer: Studied, places: Any, step: Any) -> tuple[Any, Any, Any]:
-    """The places of a step's β, and of the shares of context retained before and after its drift.
-
-    The contexts that are kept must be those that items learn. If an item learns the context from
-    before its drift, that includes its disruption, which therefore ends the step before.
-    """
-    drift = places[DRIFT, step] if step < layer.length else places[START_DRIFT, 0]
-    if layer.lag:
-        return drift, _retention(layer, places, step), PLACE_OF_1
-    return drift, PLACE_OF_1, _retention(layer, places, step + ONE)
-
-
-@inlined
-def _first_retention(layer: Studied, places: Any) -> Any:
-    """The place of the share of the start unit in context 0."""
-    return PLACE_OF_1 if layer.lag else _retention(layer, places, ZERO)
-
-
-@inlined
-def _retention(layer: Studied, places: Any, step: Any) -> Any:
-    """The place of the share of context that outlasts the disruption before a step."""
-    if step < layer.length:
-        return places[RETENTION, step]
-    return places[DELAY_RETENTION, 0] if step == layer.length else PLACE_OF_1
-
-
-@inlined
-def _input_row(layer: Studied, plans: Plans, which: int, step: Any) -> Row:
-    trace, until = np.uint64(plans.prior[which, step]), np.uint64(plans.learned_until[which, step])
-    return Row(trace, np.uint64(layer.unit[step]), until, step + ONE)
-
-
-@inlined
-def _step(
-    layer: Studied,
-    numbers: Any,
-    places: Any,
-    plans: Plans,
-    work: Scratch,
-    which: int,
-    number: int,
-    step: Any,
-) -> None:
-    """The products of context `step` + 1."""
-    by_unit, by_context, kept, new = (
-        layer.by_unit,
-        layer.by_context,
-        work.steps[number, step],
-        step + ONE,
-    )
-    beta, before, after = numbers[places[0]], numbers[places[1]], numbers[places[2]]
-    if plans.is_new[which, number, step]:
-        # The commonest case, and the cheapest: the input has no product with any context so far.
-        keep = before * after * retain(beta, filled(beta, 0), kept)
-        for j in range(layer.total + ONE):
-            by_unit[new, j] = keep * by_unit[step, j]
-        by_unit[new, layer.unit[step]] = after * beta
-        by_unit[new, layer.total] += after * beta
-        for m in range(new):
-            by_context[new, m] = by_context[m, new] = keep * by_context[step, m]
-    else:
-        units, contexts = work.input_units, work.input_contexts
-        scale = 1 / sqrt(
-            row_products(layer, _input_row(layer, plans, which, step), units, contexts)
-        )
-        kept[SCALE] = scale
-        keep = before * after * retain(beta, before * scale * contexts[step], kept)
-        take = after * beta * scale
-        for j in range(layer.total + ONE):
-            by_unit[new, j] = keep * by_unit[step, j] + take * units[j]
-        for m in range(new):
-            by_context[new, m] = by_context[m, new] = (
-                keep * by_context[step, m] + take * contexts[m]
-            )
-    by_context[new, new] = filled(beta, 1)
-
-
-@inlined
-def _unstep(
-    layer: Studied,
-    cell: Cell,
-    places: Any,
-    plans: Plans,
-    work: Scratch,
-    which: int,
-    number: int,
-    step: Any,
-) -> None:
-    by_unit, by_context, kept, new = (
-        layer.by_unit,
-        layer.by_context,
-        work.steps[number, step],
-        step + ONE,
-    )
-    d_by_unit, d_by_context, numbers = layer.d_by_unit, layer.d_by_context, cell.numbers
-    beta, before, after = numbers[places[0]], numbers[places[1]], numbers[places[2]]
-    keep, d_keep = before * after * kept[RHO], filled(beta, 0)
-    for j in range(layer.total + ONE):
-        d_keep += d_by_unit[new, j] * by_unit[step, j]
-        d_by_unit[step, j] += keep * d_by_unit[new, j]
-    for m in range(new):
-        # The product is stored twice, so both copies have a gradient.
-        gradient = d_by_context[new, m] + d_by_context[m, new]
-        work.d_input_contexts[m] = gradient
-        d_keep += gradient * by_context[step, m]
-        d_by_context[step, m] += keep * gradient
-    d_beta, d_overlap = unretain(beta, kept, d_keep * before * after)
-    d_before = d_keep * after * kept[RHO]
-    # Context keeps unit length. But at β = 1 the floor under ρ's root takes away the slope of ρ²,
-    # which leaves its squared length with the slope of β², as in the general path.
-    d_length = d_by_context[new, new]
-    d_beta += if_below(kept[ROOT], AT_ROOT_FLOOR, 2 * after * after * d_length, 0)
-    d_by_context[step, step] += keep * keep * d_length
-
-    # `d_taken` is the gradient of the weight on the input, once that has unit length.
-    if plans.is_new[which, number, step]:
-        d_taken = d_by_unit[new, layer.unit[step]] + d_by_unit[new, layer.total]
-    else:
-        row, scale = _input_row(layer, plans, which, step), kept[SCALE]
-        units, contexts = work.input_units, work.input_contexts
-        d_units, d_contexts = work.d_input_units, work.d_input_contexts
-        row_products(layer, row, units, contexts)
-        take, d_take = after * beta * scale, filled(beta, 0)
-        for j in range(layer.total + ONE):
-            d_take += d_by_unit[new, j] * units[j]
-            d_units[j] = take * d_by_unit[new, j]
-        for m in range(new):
-            d_take += d_contexts[m] * contexts[m]
-            d_contexts[m] *= take
-        d_contexts[step] += d_overlap * before * scale
-        d_before += d_overlap * scale * contexts[step]
-        d_squared = -0.5 * scale * scale * (d_take * take + d_overlap * kept[OVERLAP])
-        unrow_products(layer, row, units, contexts, d_units, d_contexts, d_squared)
-        d_taken = d_take * scale
-    cell.d_numbers[places[0]] += d_beta + d_taken * after
-    cell.d_numbers[places[1]] += d_before
-    cell.d_numbers[places[2]] += d_keep * before * kept[RHO] + d_taken * beta
+def _overlap_targets(plans: Plans, which: int, number: int, trace: Any) -> Targets:
+    """The events of the traces that may be recalled after this cue is used."""
+    if plans.continues[which, number] or plans.continues[which + 1, number]:
+        # Other cells use these overlaps too, and recall in other orders.
+        return Targets(plans.targets[which], np.uint64(0), np.uint64(plans.length[which]))
+    first = np.uint64(plans.first_target[which, trace])
+    return Targets(plans.targets[which], first, np.uint64(plans.recalled_targets[which]))

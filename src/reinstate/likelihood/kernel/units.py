@@ -21,7 +21,7 @@ from reinstate.likelihood.kernel.layout import (
     inlined,
 )
 from reinstate.likelihood.kernel.sequence import backward, forward
-from reinstate.likelihood.kernel.study import study, unstudy
+from reinstate.likelihood.kernel.study import study_mcf, study_mfc, unstudy_mcf, unstudy_mfc
 
 # A vector that lies across two lines of the processor's cache takes twice as long to load.
 CACHE_LINE_BYTES = 64
@@ -91,7 +91,8 @@ def score_units(
 
     Args:
         numbers, d_numbers: (units, numbers, WIDTH).
-        cells: each unit's cell. Units past its end are padding.
+        cells: each unit's cell. Units past its end are padding. A cell that continues another
+            must come straight after it, with the same parameter values.
         nll: (units, WIDTH), in float64.
     """
     work, layers = as_lanes(scratch), 0 if options.stops_only else len(places.layers)
@@ -99,13 +100,18 @@ def score_units(
         which = cells[index]
         cell = Cell(as_lanes(numbers)[index], as_lanes(d_numbers)[index], places)
         for layer in range(layers):
-            study(options, cell, plans, work, which, layer)
+            if not plans.continues[which, layer]:
+                study_mfc(options, cell, plans, work, which, layer)
+            study_mcf(options, cell, plans, work, which, layer)
         for row in range(plans.spans[which, 0], plans.spans[which, 1]):
             _score_list(options, cell, work, sequences, row, np.uint64(plans.length[which]))
             for lane in range(WIDTH):
                 nll[index, lane] -= LN2 * scratch.by_order[0, lane]
         for layer in range(layers if options.grad else 0):
-            unstudy(options, cell, plans, work, which, layer)
+            unstudy_mcf(options, cell, plans, work, which, layer)
+            # The last of the cells that share Mfc takes the gradient for all of them.
+            if not plans.continues[which + 1, layer]:
+                unstudy_mfc(options, cell, plans, work, which, layer)
 
 
 @inlined
