@@ -43,7 +43,12 @@ class RecallData(RecallColumns):
     _selected_from: "tuple[RecallData, np.ndarray] | None" = None
 
     def __reduce__(self) -> tuple:
-        """For sending to a worker: these lists alone, and not all that they were selected from."""
+        """For sending to a worker: these lists, and their subjects' others as their history."""
+        whole, among = self.unselected
+        of_subjects = np.isin(whole.subject_index, whole.subject_index[among])
+        if of_subjects.sum() > len(self):
+            chosen = np.isin(np.flatnonzero(of_subjects), among)
+            return RecallData.select, (whole.select(of_subjects), chosen)
         events = self._events
         return type(self), (self.presented, self.recalls, self.source, self._lists, events.copy)
 

@@ -32,6 +32,42 @@ class SessionOrder(NamedTuple):
     complete: np.ndarray
 
 
+class History(NamedTuple):
+    """Some chosen lists, together with all that came before them in their sessions.
+
+    Attributes:
+        data: all of those lists.
+        chosen: where each chosen list stands in `data`.
+        session, number: for each list of `data`, as in `SessionOrder`.
+    """
+
+    data: RecallData
+    chosen: np.ndarray
+    session: np.ndarray
+    number: np.ndarray
+
+
+def with_earlier_lists(data: RecallData) -> History:
+    """These lists, and the earlier lists of their sessions that a selection has left out."""
+    whole, among = data.unselected
+    order = session_order(whole)
+    last_chosen = np.full(order.session.max() + 1, -np.inf)
+    np.maximum.at(last_chosen, order.session[among], order.number[among])
+    needed = order.number <= last_chosen[order.session]
+    return History(
+        data=data if needed.sum() == len(data) else whole.select(needed),
+        chosen=np.searchsorted(np.flatnonzero(needed), among),
+        session=order.session[needed],
+        number=order.number[needed],
+    )
+
+
+def count_after_gaps(data: RecallData) -> int:
+    """How many of these lists may follow a list of their session that was never read."""
+    whole, among = data.unselected
+    return int((~session_order(whole).complete[among]).sum())
+
+
 def has_repetitions(data: RecallData) -> bool:
     """Whether the lists have the columns that a simulation with repeats adds."""
     return SOURCE_LIST in data.lists and REPETITION in data.lists

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reinstate.data import RecallData
+from reinstate.data.cells import word_key
 from reinstate.data.run_file import Record
 from reinstate.errors import ModelError
 from reinstate.estimation import Method
@@ -31,16 +32,20 @@ class Candidate(NamedTuple):
         return Candidate(self.model.for_fitting(data), self.method)
 
     def describe(self) -> Record:
-        """Two candidates are the same if this is."""
+        """The model and the method's settings, as a run's identity has them."""
         return describe_model(self.model) | {"method": self.method.settings()}
 
 
 def candidates(models: Models, data: RecallData) -> dict[str, Candidate]:
-    """By label. An entry is a model, or a pair of a model and a method."""
-    entries: Any = models.values() if isinstance(models, Mapping) else models
-    given = [_candidate(x, data) for x in ([models] if isinstance(models, Model) else entries)]
-    labels = list(models) if isinstance(models, Mapping) else [each.model.name for each in given]
-    if not given or len({*labels, CHANCE}) != len(given) + 1:
+    """The candidates by label. An entry is a model, or a pair of a model and a method."""
+    if isinstance(models, Mapping):
+        given = [_candidate(entry, data) for entry in models.values()]
+        labels = list(models)
+    else:
+        entries = [models] if isinstance(models, Model) else models
+        given = [_candidate(entry, data) for entry in entries]
+        labels = [each.model.name for each in given]
+    if not labels or CHANCE in labels or len(set(labels)) < len(labels):
         raise ModelError(
             f"Models need labels that differ from each other and from {CHANCE!r}, not {labels}. "
             "In Python, give a mapping from labels to models."
@@ -49,32 +54,64 @@ def candidates(models: Models, data: RecallData) -> dict[str, Candidate]:
 
 
 def _candidate(entry: Any, data: RecallData) -> Candidate:
-    model, method = entry if isinstance(entry, tuple) and len(entry) == 2 else (entry, None)
+    model, method = entry, None
+    if isinstance(entry, tuple) and len(entry) == 2:
+        model, method = entry
     require_model(model)
     return Candidate(model, make_method(model, method).for_comparison(model, data))
 
 
-def same_events(chosen: Mapping[str, Candidate]) -> bool:
-    """Whether all score repeats. Refuses models whose NLLs would not be of the same outcomes."""
+def require_same_events(chosen: Mapping[str, Candidate]) -> None:
+    """Refuse models, ready for their data, whose NLLs would not be of the same events."""
     for label, (model, _) in chosen.items():
         if model.can_intrude:
             raise ModelError(
                 f"{label} spends probability on intrusions, which are removed before scoring, so "
                 "its probabilities of the scored events do not sum to 1. Turn them off."
             )
-    repeating = [label for label, each in chosen.items() if each.model.allow_repeated_recalls]
-    if 0 < len(repeating) < len(chosen):
+    first, *others = chosen
+    for other in others:
+        _require_alike(first, chosen[first].model, other, chosen[other].model)
+
+
+def _require_alike(label: str, model: Model, other_label: str, other: Model) -> None:
+    """Refuse two models that are scored on different events, and say how they differ."""
+    if _events_in_words(model) != _events_in_words(other):
         raise ModelError(
-            f"{repeating[0]} would be scored on repeated recalls, and other models would not. "
+            f"{label} is scored on {_events_in_words(model)}, and {other_label} on "
+            f"{_events_in_words(other)}, so their NLLs cannot be compared. Give all models the "
+            "same events and deadline."
+        )
+    if model.predicted.errors:
+        pool = {word_key(word) for word in model.predicted.pool}
+        if pool != {word_key(word) for word in other.predicted.pool}:
+            raise ModelError(
+                f"{label} and {other_label} have different pools of words, so their NLLs cannot be "
+                "compared. Give all models the same pool."
+            )
+    elif model.allow_repeated_recalls != other.allow_repeated_recalls:
+        repeating = label if model.allow_repeated_recalls else other_label
+        raise ModelError(
+            f"{repeating} would be scored on repeated recalls, and other models would not. "
             "Set allow_repeated_recalls alike in all."
         )
-    return bool(repeating)
+
+
+def _events_in_words(model: Model) -> str:
+    """Such as "recalls and errors with their times, up to a deadline of 75.0 s"."""
+    predicted = model.predicted
+    words = "recalls and errors" if predicted.errors else "recalls"
+    words += " with their times" if predicted.times else " without times"
+    if predicted.deadline is not None:
+        words += f", up to a deadline of {predicted.deadline} s"
+    return words
 
 
 def criteria(fit: Fit) -> dict[str, np.ndarray]:
     """Each subject's number of free parameters, AIC and BIC.
 
-    They are of maximum likelihood, so pooling or early stopping has none.
+    AIC = 2·NLL + 2k and BIC = 2·NLL + k·log(events), for k free parameters. They assume a
+    maximised likelihood, so they are NaN for other methods, such as partial pooling.
     """
     free = np.nan
     if fit.method.MAXIMISES_LIKELIHOOD:

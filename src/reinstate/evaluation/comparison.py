@@ -70,10 +70,11 @@ class Comparison:
     def pairs(self) -> pd.DataFrame:
         """For each pair, the `better` model's NLL a list minus the `worse` one's, over subjects."""
         means = self.by_subject
-        return pd.DataFrame(
-            {"better": one, "worse": other, **paired_test((means[one] - means[other]).to_numpy())}
-            for one, other in combinations(means, 2)
-        )
+        rows = []
+        for better, worse in combinations(means, 2):
+            test = paired_test((means[better] - means[worse]).to_numpy())
+            rows.append({"better": better, "worse": worse, **test})
+        return pd.DataFrame(rows)
 
     def files(self) -> Files:
         """The content of each file that `save` writes beside `run.json`."""
@@ -94,21 +95,22 @@ def load_comparison(folder: PathLike) -> Comparison:
     folder = Path(folder)
     record = FOLDER.open(folder)
     models = [*record["run"]["models"], CHANCE]
-    heldout, chance = (
-        read_table(folder / name, ["model", "subject", "nll"], ["model", "session", "list"])
-        for name in ("heldout.csv", "chance.csv")
-    )
+    heldout, chance = _read_scores(folder / "heldout.csv"), _read_scores(folder / "chance.csv")
     # Every model is scored on the same lists.
     missing_rows = len(chance) * (len(models) - 1) - len(heldout)
     if missing_rows:
-        raise damaged(
-            folder / ("heldout.csv" if missing_rows > 0 else "chance.csv"), "it has lost rows"
-        )
+        shorter = "heldout.csv" if missing_rows > 0 else "chance.csv"
+        raise damaged(folder / shorter, "it has lost rows")
     scores = pd.concat([heldout, chance], ignore_index=True)
     scores["list"] = labels(scores["list"])
-    scores["session"] = labels(scores["session"]) if scores["session"].ne("").any() else np.nan
+    has_sessions = (scores["session"] != "").any()
+    scores["session"] = labels(scores["session"]) if has_sessions else np.nan
     ranking = read_table(folder / "ranking.csv", ["model"], ["model"]).set_index("model")
     if len(ranking) < len(models):
         raise damaged(folder / "ranking.csv", "it has lost rows")
     criteria = ranking.loc[models, ["parameters", "aic", "bic"]]
     return Comparison(scores, criteria, record["run"], record["outcome"])
+
+
+def _read_scores(path: Path) -> pd.DataFrame:
+    return read_table(path, ["model", "subject", "nll"], ["model", "session", "list"])

@@ -32,11 +32,8 @@ def assign_folds(
             raise ReinstateError("Give either folds or a test column, not both.")
         fold, scheme = _by_flag(data, test_column), f"the lists where {test_column} is 1"
     elif isinstance(folds, str):
-        column = data.list_column(folds)
-        fold, scheme = (
-            pd.factorize(column, sort=True, use_na_sentinel=False)[0],
-            f"each {folds} in turn",
-        )
+        fold, _ = pd.factorize(data.list_column(folds), sort=True, use_na_sentinel=False)
+        scheme = f"each {folds} in turn"
     else:
         folds = DEFAULT_FOLDS if folds is None else folds
         require_at_least(2, folds=folds)
@@ -44,10 +41,12 @@ def assign_folds(
         fold = _dealing_order(data, conditions, seed) % folds
         scheme = f"{folds} folds of each subject's lists"
     by_subject = pd.Series(fold).groupby(data.subject_index)
-    if (stranded := ((by_subject.nunique() == 1) & (by_subject.min() != NEVER)).to_numpy()).any():
+    all_in_one_fold = ((by_subject.nunique() == 1) & (by_subject.min() != NEVER)).to_numpy()
+    if all_in_one_fold.any():
         raise DataError(
             f"Holding out {scheme} leaves no list to fit for subject "
-            f"{abridge(data.subjects[stranded])}. Leave out such subjects, or hold out other lists."
+            f"{abridge(data.subjects[all_in_one_fold])}. Leave out such subjects, or hold out "
+            "other lists."
         )
     return fold, scheme
 
@@ -61,6 +60,7 @@ def _dealing_order(data: RecallData, conditions: Sequence[str], seed: int) -> np
 
 
 def _by_flag(data: RecallData, name: str) -> np.ndarray:
+    """The fold 0 for each list whose column is 1 or true, and NEVER for the others."""
     flags = map_distinct(data.list_column(name), lambda cell: word_key(label_key(cell)))
     fold = flags.map(FLAGS)
     if fold.isna().any():

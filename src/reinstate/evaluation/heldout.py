@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,20 @@ from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
 from reinstate.data.run_file import Record
 from reinstate.errors import DataError, ImpossibleEventError, ReinstateError
-from reinstate.evaluation.candidates import Candidate, Models, candidates, criteria, same_events
+from reinstate.evaluation.candidates import (
+    Candidate,
+    Models,
+    candidates,
+    criteria,
+    require_same_events,
+)
+from reinstate.evaluation.chance import chance_model
 from reinstate.evaluation.comparison import CHANCE, FOLDER, Comparison, load_comparison
 from reinstate.evaluation.folds import NEVER, assign_folds
 from reinstate.fitting import MultiStart
 from reinstate.fitting.identification import NO_RECALL, require_recalls
 from reinstate.fitting.request import Request
 from reinstate.likelihood.events import removed_responses
-from reinstate.models import CMR
 from reinstate.models.runtime import using_workers
 from reinstate.runs.identity import describe_inputs, digest, provenance
 from reinstate.runs.jobs import Job, Runner
@@ -29,13 +36,12 @@ from reinstate.runs.progress import Progress
 from reinstate.runs.scheduler import Scheduler
 
 
-def chance_model(allow_repeated_recalls: bool) -> CMR:
-    """Every available item is equally likely, and stopping is fitted as in CMR."""
-    idle = {p.name: 0 for p in CMR().parameters if not p.stopping}
-    # Above zero, so that a subject who never stopped early in training can do so in the test.
-    return CMR(
-        **idle, stop_probability_scale=(1e-9, 1), allow_repeated_recalls=allow_repeated_recalls
-    )
+class _Test(NamedTuple):
+    """One model on one fold: its fit to the training lists, and the lists that it must predict."""
+
+    label: str
+    request: Request
+    held_out: RecallData
 
 
 def compare(
@@ -53,6 +59,9 @@ def compare(
 ) -> Comparison:
     """Fit every model on the same folds, and score it on the held-out lists.
 
+    The models must be scored on the same events. For one that remembers earlier lists, a held-out
+    list stays in its session's history, and only its score is held out.
+
     Args:
         models: a sequence, or a mapping from labels to models. A pair such as
             `(CMR(), "hierarchical")` fits a model by another method than its usual one.
@@ -64,18 +73,20 @@ def compare(
     """
     data = read(data)
     chosen = {label: each.for_fitting(data) for label, each in candidates(models, data).items()}
-    chance = Candidate(chance_model(same_events(chosen)), MultiStart())
+    require_same_events(chosen)
+    any_model = next(iter(chosen.values())).model
+    chance = Candidate(chance_model(like=any_model), MultiStart())
     fold, scheme = assign_folds(data, folds, test_column, seed, _conditions(chosen, data))
     requests = {
         label: Request(model, data, method, seed)
         for label, (model, method) in (chosen | {CHANCE: chance}).items()
     }
-    tasks = []
+    tests = []
     for number in np.unique(fold[fold != NEVER]):
-        # A fit is given the training lists alone, so nothing in it can see a held-out recall.
         training, held_out = data.select(fold != number), data.select(fold == number)
         for label, whole in requests.items():
-            tasks.append((label, _training_request(whole, training, held_out, scheme), held_out))
+            request = _training_request(whole, training, held_out, scheme)
+            tests.append(_Test(label, request, held_out))
     run = {
         "models": {label: each.describe() for label, each in chosen.items()},
         "data": data.fingerprint(),
@@ -86,16 +97,19 @@ def compare(
         "seed": seed,
     }
     outcome = provenance(data) | {"removed": removed_responses(chance.model, data)}
-    compute = partial(_compare, tasks, run, outcome, scheduler)
+    compute = partial(_compare, tests, run, outcome, scheduler)
     with using_workers(workers):
         return carry_out(Work(FOLDER, run, compute, load_comparison), out, overwrite, progress)
 
 
 def _conditions(chosen: Mapping[str, Candidate], data: RecallData) -> list[str]:
     """The columns that some model's formula uses as a condition of whole lists."""
-    covariates = [each for model, _ in chosen.values() for each in model.formula_covariates]
-    columns = {each.column for each in covariates if each.levels}
-    return sorted(column for column in columns if data.level(column) == "list")
+    columns = set()
+    for model, _ in chosen.values():
+        for covariate in model.formula_covariates:
+            if covariate.levels and data.level(covariate.column) == "list":
+                columns.add(covariate.column)
+    return sorted(columns)
 
 
 def _training_request(
@@ -103,62 +117,73 @@ def _training_request(
 ) -> Request:
     """The fit to a fold's training lists, which must cover every level that the fold tests."""
     require_recalls(training)
+    unseen_level = (
+        f"Holding out {scheme} would test {whole.model.name} on a level that it has never seen in "
+        "training. Hold out other lists, or change the formula."
+    )
     try:
         request = replace(whole, model=whole.model.for_fitting(training), data=training)
         if request.model.formula_covariates:
+            # This refuses a level that the training lists lack.
             request.model.inputs(held_out)
     except ReinstateError as error:
-        problem = str(error)
-    else:
-        tested = set(held_out.subjects.astype(str)) - set(whole.blank)
-        lacking = [who for who, why in request.blank.items() if who in tested and why != NO_RECALL]
-        if not lacking:
-            return request
-        problem = f"Subject {lacking[0]} then {request.blank[lacking[0]]}."
-    raise DataError(
-        f"Holding out {scheme} would test {whole.model.name} on a level that it has never seen in "
-        f"training. Hold out other lists, or change the formula. {problem}"
-    )
+        raise DataError(f"{unseen_level} {error}") from None
+    tested = set(held_out.subjects.astype(str)) - set(whole.blank)
+    for subject, reason in request.blank.items():
+        if subject in tested and reason != NO_RECALL:
+            raise DataError(f"{unseen_level} Subject {subject} then {reason}.")
+    return request
 
 
 def _compare(
-    tasks: list[tuple[str, Request, RecallData]],
+    tests: list[_Test],
     run: Record,
     outcome: Record,
     scheduler: Scheduler | None,
     journal: Journal,
     progress: Progress | None,
 ) -> Comparison:
-    runner, jobs = Runner(journal, scheduler, progress), dict[str, Job[Piece]]()
-    for number, task in enumerate(tasks):
-        jobs[f"fit-{number}"] = partial(_predict, *task, runner.inner(f"fit-{number}"))
+    """The comparison, after doing the fits that the journal does not have yet."""
+    runner = Runner(journal, scheduler, progress)
+    jobs: dict[str, Job[Piece]] = {}
+    for number, test in enumerate(tests):
+        name = f"fit-{number}"
+        jobs[name] = partial(_predict, test, runner.inner(name))
     pieces = runner.pieces(jobs)
 
-    table = table_from(pieces, "scores").reindex(
-        columns=["model", "subject", "session", "list", "nll"]
-    )
-    # Every model must be judged on the same lists.
-    table = table[
-        ~table["subject"].astype(str).isin(np.concatenate([x["left_out"] for x in pieces]))
-    ]
-    table["model"] = pd.Categorical(table["model"], [*run["models"], CHANCE])
-    table = table.sort_values(["model", "subject", "session", "list"], ignore_index=True)
+    scores = _heldout_scores(pieces, [*run["models"], CHANCE])
+    cautions = sorted({str(line) for piece in pieces for line in piece["cautions"]})
+    by_model = _mean_criteria(pieces, scores["subject"])
+    return Comparison(scores, by_model, run, outcome | {"cautions": cautions})
+
+
+def _heldout_scores(pieces: list[Piece], labels: list[str]) -> pd.DataFrame:
+    """`Comparison.scores`, with the models in the order of their labels."""
+    table = table_from(pieces, "scores")
+    table = table.reindex(columns=["model", "subject", "session", "list", "nll"])
+    # Every model must be judged on the same lists, so a subject whom any fit left out is dropped.
+    left_out = np.concatenate([piece["left_out"] for piece in pieces])
+    table = table[~table["subject"].astype(str).isin(left_out)]
     if table.empty:
         raise DataError("Every held-out list is of a subject who could not be fitted.")
-    cautions = sorted({str(line) for piece in pieces for line in piece["cautions"]})
-    fitted = table_from(pieces, "criteria")
-    of_fits = fitted[fitted.pop("subject").isin(table["subject"])].groupby(
-        ["model", "fit"], sort=False
-    )
-    totals = of_fits.sum(min_count=1).assign(parameters=of_fits["parameters"].first())
-    criteria_by_model = totals.groupby("model", sort=False).mean()
-    scores = table.astype({"model": "str"})
-    return Comparison(scores, criteria_by_model, run, outcome | {"cautions": cautions})
+    table["model"] = pd.Categorical(table["model"], labels)
+    table = table.sort_values(["model", "subject", "session", "list"], ignore_index=True)
+    return table.astype({"model": "str"})
 
 
-def _predict(
-    label: str, request: Request, held_out: RecallData, journal: Journal, progress: Progress
-) -> Piece:
+def _mean_criteria(pieces: list[Piece], subjects: pd.Series) -> pd.DataFrame:
+    """`Comparison.criteria`: summed over these subjects, and averaged over the folds."""
+    table = table_from(pieces, "criteria")
+    table = table[table["subject"].isin(subjects)].drop(columns="subject")
+    by_fit = table.groupby(["model", "fit"], sort=False)
+    totals = by_fit.sum(min_count=1)
+    totals["parameters"] = by_fit["parameters"].first()
+    return totals.groupby("model", sort=False).mean()
+
+
+def _predict(test: _Test, journal: Journal, progress: Progress) -> Piece:
+    """One test's held-out scores, with its fit's criteria, cautions and subjects left out."""
+    label, request, held_out = test
     fit = request.execute(journal, progress).without_blanks()
     try:
         scores = fit.score(fit.lists_with_values(held_out), per="list").assign(model=label)
@@ -168,7 +193,7 @@ def _predict(
             f"away from that, as in cmr:stop_probability_scale=1e-6:1. {error.event}"
         ) from None
     about = {"model": label, "fit": fit.run["data"], "subject": fit.table["subject"]}
-    return tables_as_piece(scores=scores, criteria=pd.DataFrame(about | criteria(fit))) | {
-        "cautions": np.array([f"{label}: {line}" for line in fit.cautions()], str),
-        "left_out": np.array(fit.left_out, str),
-    }
+    piece = tables_as_piece(scores=scores, criteria=pd.DataFrame(about | criteria(fit)))
+    piece["cautions"] = np.array([f"{label}: {line}" for line in fit.cautions()], str)
+    piece["left_out"] = np.array(fit.left_out, str)
+    return piece

@@ -10,13 +10,16 @@ def paired_test(differences: np.ndarray, alternative: str = "two-sided") -> dict
 
     differences = differences[~np.isnan(differences)]
     count = len(differences)
-    testable = count > 1 and differences.any()
-    test = wilcoxon(differences, alternative=alternative) if testable else (np.nan, np.nan)
+    mean = differences.mean() if count else np.nan
+    se = differences.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    statistic, p = np.nan, np.nan
+    if count > 1 and differences.any():
+        statistic, p = wilcoxon(differences, alternative=alternative)
     return {
-        "difference": differences.mean() if count else np.nan,
-        "se": differences.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan,
+        "difference": mean,
+        "se": se,
         "subjects": count,
         "below_zero": int((differences < 0).sum()),
-        "w": float(test[0]),
-        "p": float(test[1]),
+        "w": float(statistic),
+        "p": float(p),
     }

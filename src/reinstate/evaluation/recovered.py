@@ -22,6 +22,8 @@ FOLDER = Folder(
 )
 # The rank correlation of true and fitted values from which a parameter counts as recovered.
 RECOVERED = 0.8
+# Criteria that differ by no more than this are tied.
+TIE = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,9 +54,8 @@ class Recovery:
         for key, people in self.values.groupby(["model", "lists", "parameter"], sort=False):
             error = people["fitted"] - people["true"]
             correlation = people[["true", "fitted"]].corr("spearman").iloc[0, 1]
-            rows.append(
-                [*key, error.mean(), error.median(), np.sqrt((error**2).mean()), correlation]
-            )
+            rmse = np.sqrt((error**2).mean())
+            rows.append([*key, error.mean(), error.median(), rmse, correlation])
         columns = ["model", "lists", "parameter", "bias", "median_error", "rmse", "correlation"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -74,15 +75,10 @@ class Recovery:
         """The fewest `lists` tried from which a parameter is recovered, if any was enough."""
         table = self.summary.sort_values("lists", ascending=False, kind="stable")
         keys = [table["model"], table["parameter"]]
+        # A number of lists is enough if every larger number that was tried is enough too.
         enough = (table["correlation"] >= RECOVERED).groupby(keys).cummin()
-        return (
-            table["lists"]
-            .where(enough)
-            .groupby(keys, sort=False)
-            .min()
-            .astype("Int64")
-            .reset_index()
-        )
+        fewest = table["lists"].where(enough).groupby(keys, sort=False).min()
+        return fewest.astype("Int64").reset_index()
 
     @property
     def confusion(self) -> pd.DataFrame:
@@ -92,7 +88,8 @@ class Recovery:
             by_model = self.scores.pivot(
                 index=["lists", "generated", "person"], columns="fitted", values=criterion
             ).dropna()
-            best = by_model.le(by_model.min(axis=1) + 1e-6, axis=0)
+            # Models that tie for a person share that person equally.
+            best = by_model.le(by_model.min(axis=1) + TIE, axis=0)
             shares = best.div(best.sum(axis=1), axis=0).groupby(["lists", "generated"]).mean()
             tables[criterion] = shares.rename_axis(columns="chosen").stack()
         return pd.concat(tables, names=["criterion"]).rename("share").reset_index()  # type: ignore[call-overload]

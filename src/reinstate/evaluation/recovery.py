@@ -11,11 +11,19 @@ from reinstate.data import RecallData
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
 from reinstate.data.run_file import Record
+from reinstate.data.sessions import session_order
 from reinstate.data.splits import shuffled_ranks
 from reinstate.data.synthetic import rearranged
 from reinstate.errors import ModelError, ReinstateError, require_at_least
-from reinstate.evaluation.candidates import Candidate, Models, candidates, criteria, same_events
+from reinstate.evaluation.candidates import (
+    Candidate,
+    Models,
+    candidates,
+    criteria,
+    require_same_events,
+)
 from reinstate.evaluation.recovered import FOLDER, Recovery, load_recovery
+from reinstate.fitting import Fit
 from reinstate.fitting.request import Request
 from reinstate.fitting.search.space import Space
 from reinstate.models.runtime import using_workers
@@ -60,7 +68,7 @@ def recover(
         "models": {label: each.describe() for label, each in chosen.items()},
         "data": data.fingerprint(),
         **describe_inputs([each.model for each in chosen.values()], data),
-        "params": truths and digest(list(truths.values())),
+        "params": digest(list(truths.values())) if truths else {},
         "fits": int(fits),
         "lists": sizes,
         "seed": int(seed),
@@ -79,31 +87,36 @@ def _recover(
     journal: Journal,
     progress: Progress | None,
 ) -> Recovery:
+    """The recovery study, after doing the fits that the journal does not have yet."""
     fits, sizes, seed = run["fits"], run["lists"], run["seed"]
-    runner, cautions = Runner(journal, scheduler, progress), list[str]()
-    share = 0 if truths else 1 / (1 + len(sizes) * len(chosen))
+    runner = Runner(journal, scheduler, progress)
+    cautions: list[str] = []
+    # The share of the work that goes into finding the true values.
+    share = 0.0
     if not truths:
+        share = 1 / (1 + len(sizes) * len(chosen))
         data, truths, cautions = _fitted_truths(chosen, data, seed, runner.part("truth", 0, share))
 
-    jobs, owners = dict[str, Job[Piece]](), np.arange(fits) % len(data.subjects)
+    # Each simulated person takes their lists and values from one of the subjects.
+    subject_of_person = np.arange(fits) % len(data.subjects)
+    keep_sessions = any(each.model.remembers for each in chosen.values())
+    jobs: dict[str, Job[Piece]] = {}
     for size in sizes:
-        design = _design(data, owners, size, seed)
-        for number, (source, truth) in enumerate(truths.items()):
-            stream = int(np.random.SeedSequence([seed, number, size or 0]).generate_state(1)[0])
-            people = simulate_values(chosen[source].model, design, truth[owners], 1, stream)
-            about = {
-                "lists": size or int(np.median(np.bincount(design.subject_index))),
-                "generated": source,
-            }
-            for label, candidate in chosen.items():
-                name, request = (
-                    f"fit-{len(jobs)}",
-                    Request(candidate.model, people, candidate.method, seed),
-                )
-                own = truth[owners] if label == source else None
-                jobs[name] = partial(
-                    _refit, request, about | {"fitted": label}, own, runner.inner(name)
-                )
+        if keep_sessions:
+            design = _design_of_sessions(data, subject_of_person, size)
+        else:
+            design = _design_of_lists(data, subject_of_person, size, seed)
+        list_count = size or int(np.median(np.bincount(design.subject_index)))
+        for number, (generated, by_subject) in enumerate(truths.items()):
+            truth = by_subject[subject_of_person]
+            own_seed = int(np.random.SeedSequence([seed, number, size or 0]).generate_state(1)[0])
+            people = simulate_values(chosen[generated].model, design, truth, 1, own_seed)
+            for label, (model, method) in chosen.items():
+                name = f"fit-{len(jobs)}"
+                request = Request(model, people, method, seed)
+                about = {"lists": list_count, "generated": generated, "fitted": label}
+                own_truth = truth if label == generated else None
+                jobs[name] = partial(_refit, request, about, own_truth, runner.inner(name))
     pieces = runner.part("", share, 1).pieces(jobs)
     cautions += [str(line) for piece in pieces for line in piece["cautions"]]
     outcome = provenance(data) | {"cautions": cautions}
@@ -111,6 +124,7 @@ def _recover(
 
 
 def _sizes(lists: Any, fits: int, seed: int, data: RecallData) -> list[Any]:
+    """The numbers of lists to try, ascending, or [None] for each subject's own number."""
     require_at_least(2, fits=fits)
     require_at_least(0, seed=seed)
     sizes = [] if lists is None else list(np.atleast_1d(lists))
@@ -137,28 +151,26 @@ def _given_truths(
             raise ModelError(f"{label} has no parameters to recover. Judge it with compare.")
     given = params if isinstance(params, list | tuple) else [params]
     if params is None or not len(given):
-        same_events(chosen)
-        return {label: each.for_fitting(data) for label, each in chosen.items()}, data, {}
+        ready = {label: each.for_fitting(data) for label, each in chosen.items()}
+        require_same_events(ready)
+        return ready, data, {}
     if len(given) != len(chosen):
         raise ModelError(f"Give values for each of the {len(chosen)} models, or for none.")
     ready, tables = {}, {}
     for (label, each), values in zip(chosen.items(), given, strict=True):
         model, data, rows = bind_to_data(each.model, data, values)
-        ready[label], tables[label] = (
-            Candidate(model, each.method),
-            pd.DataFrame(rows, data.subjects),
-        )
-    same_events(ready)
-    return (
-        ready,
-        data,
-        {label: rows.loc[data.subjects].to_numpy() for label, rows in tables.items()},
-    )
+        ready[label] = Candidate(model, each.method)
+        tables[label] = pd.DataFrame(rows, data.subjects)
+    require_same_events(ready)
+    # By now the data have only the subjects who have values in every table.
+    truths = {label: table.loc[data.subjects].to_numpy() for label, table in tables.items()}
+    return ready, data, truths
 
 
 def _fitted_truths(
     chosen: Mapping[str, Candidate], data: RecallData, seed: int, runner: Runner
 ) -> tuple[RecallData, dict[str, np.ndarray], list[str]]:
+    """The subjects whom every model could fit, each model's values, and the fits' cautions."""
     fitted = {}
     for done, (label, each) in enumerate(chosen.items()):
         part = runner.part(str(done), done / len(chosen), (done + 1) / len(chosen))
@@ -166,45 +178,82 @@ def _fitted_truths(
         fitted[label] = request.execute(part.journal, part.progress, part.scheduler)
     for fit in fitted.values():
         data = fit.lists_with_values(data)
-    truths = {k: bind_to_data(fit.model, data, fit.table).values for k, fit in fitted.items()}
-    return data, truths, [f"{k}: {line}" for k, fit in fitted.items() for line in fit.cautions()]
+    truths, cautions = {}, []
+    for label, fit in fitted.items():
+        truths[label] = bind_to_data(fit.model, data, fit.table).values
+        cautions += [f"{label}: {line}" for line in fit.cautions()]
+    return data, truths, cautions
 
 
-def _design(data: RecallData, owners: np.ndarray, size: int | None, seed: int) -> RecallData:
-    """For each person, their subject's lists in a random order, going round again if too few."""
-    order = np.lexsort((shuffled_ranks(data, seed)[0], data.subject_index))
-    own = np.split(order, np.cumsum(np.bincount(data.subject_index))[:-1])
-    rows = [np.sort(np.resize(own[owner], size or len(own[owner]))) for owner in owners]
-    people = np.repeat(np.arange(len(owners)) + 1, [len(each) for each in rows])
-    return rearranged(data, np.concatenate(rows), people)
+def _design_of_lists(
+    data: RecallData, subject_of_person: np.ndarray, size: int | None, seed: int
+) -> RecallData:
+    """For each person, a random choice of their subject's lists, going round again if too few."""
+    ranks, _ = shuffled_ranks(data, seed)
+    shuffled = _by_subject(data, np.lexsort((ranks, data.subject_index)))
+    rows = []
+    for subject in subject_of_person:
+        own = shuffled[subject]
+        rows.append(np.sort(np.resize(own, size or len(own))))
+    return rearranged(data, np.concatenate(rows), _people(rows))
+
+
+def _design_of_sessions(
+    data: RecallData, subject_of_person: np.ndarray, size: int | None
+) -> RecallData:
+    """For each person, their subject's sessions in order, going round again if they are too few."""
+    order = session_order(data)
+    in_order = _by_subject(data, np.lexsort((order.number, order.session, data.subject_index)))
+    rows, sessions = [], []
+    for subject in subject_of_person:
+        own = in_order[subject]
+        starts_session = np.diff(order.session[own], prepend=-1) != 0
+        rows.append(np.resize(own, size or len(own)))
+        sessions.append(np.cumsum(np.resize(starts_session, size or len(own))))
+    return rearranged(data, np.concatenate(rows), _people(rows), np.concatenate(sessions))
+
+
+def _by_subject(data: RecallData, rows: np.ndarray) -> list[np.ndarray]:
+    """Rows that are sorted by subject, split into those of each subject."""
+    return np.split(rows, np.cumsum(np.bincount(data.subject_index))[:-1])
+
+
+def _people(rows: list[np.ndarray]) -> np.ndarray:
+    """The number, from 1, of the person whom each of these rows belongs to."""
+    return np.repeat(np.arange(len(rows)) + 1, [len(own) for own in rows])
 
 
 def _refit(
     request: Request, about: dict, truth: np.ndarray | None, journal: Journal, progress: Progress
 ) -> Piece:
+    """One fit's rows of `Recovery.scores`, and of `Recovery.values` if its `truth` is given."""
     fit = request.execute(journal, progress).without_blanks()
-    people = fit.table["subject"].to_numpy()
-    tables = {
-        "scores": pd.DataFrame(about | {"person": people, "nll": fit.table["nll"], **criteria(fit)})
-    }
+    scores = {"person": fit.table["subject"].to_numpy(), "nll": fit.table["nll"], **criteria(fit)}
+    tables = {"scores": pd.DataFrame(about | scores)}
     if truth is not None:
-        space, found = Space(fit.model), fit.table[fit.model.parameter_names].to_numpy()
-        error = (space.fractions(found) - space.fractions(truth[people - 1])) * space.width
-        rows = {"lists": about["lists"], "model": about["fitted"], "person": people}
-        tables["values"] = pd.concat(
-            pd.DataFrame(
-                rows
-                | {
-                    "parameter": p.name,
-                    "true": truth[people - 1, n],
-                    "fitted": found[:, n],
-                    "scaled_error": error[:, n],
-                }
-            )
-            for n, p in enumerate(fit.model.parameters)
-            if p.free
-        )
-    where = "{fitted} on {lists} lists from {generated}: ".format_map(about)
-    return tables_as_piece(**tables) | {
-        "cautions": np.array([where + x for x in fit.cautions()], str)
-    }
+        tables["values"] = _true_and_fitted(fit, truth, about)
+    where = f"{about['fitted']} on {about['lists']} lists from {about['generated']}"
+    piece = tables_as_piece(**tables)
+    piece["cautions"] = np.array([f"{where}: {line}" for line in fit.cautions()], str)
+    return piece
+
+
+def _true_and_fitted(fit: Fit, truth: np.ndarray, about: dict) -> pd.DataFrame:
+    """A row for each free parameter and fitted person, given a row of true values a person."""
+    people, space = fit.table["subject"].to_numpy(), Space(fit.model)
+    true, fitted = truth[people - 1], fit.table[fit.model.parameter_names].to_numpy()
+    scaled_error = (space.fractions(fitted) - space.fractions(true)) * space.width
+    tables = []
+    for column, parameter in enumerate(fit.model.parameters):
+        if parameter.free:
+            columns = {
+                "lists": about["lists"],
+                "model": about["fitted"],
+                "person": people,
+                "parameter": parameter.name,
+                "true": true[:, column],
+                "fitted": fitted[:, column],
+                "scaled_error": scaled_error[:, column],
+            }
+            tables.append(pd.DataFrame(columns))
+    return pd.concat(tables)

@@ -1,4 +1,4 @@
-"""Whether some lists can tell a model's values at all. A search would return numbers anyway."""
+"""Checks that lists can identify a model's values. A search returns numbers even if they cannot."""
 
 from dataclasses import replace
 
@@ -23,7 +23,9 @@ def blank_subjects(model: Model, data: RecallData, *, separately: bool) -> dict[
         separately: whether each subject's values must come from their own lists alone.
     """
     recalled = np.bincount(data.subject_index, data.correct.sum(axis=1))
-    needs_recalls = not recalled.all() and bool(memory_parameters(model, data))
+    needs_recalls = False
+    if (recalled == 0).any():
+        needs_recalls = len(memory_parameters(model, data)) > 0
     confounded = model.confounded_coefficients(data, data.subject_index) if separately else {}
     reasons = {}
     for index, subject in enumerate(data.subjects):
@@ -43,8 +45,11 @@ def memory_parameters(model: Model, data: RecallData) -> list[str]:
     engine = make_engine(model, data, events, np.zeros(len(data), dtype=int))
     values, _ = space.values(space.starts(TRIAL_VALUES, np.random.default_rng(0)))
     _, gradient = engine(values, np.zeros(TRIAL_VALUES, dtype=int), grad=True)
-    no_effect = (gradient == 0).all(axis=0)
-    return [p.name for p, idle in zip(model.parameters, no_effect, strict=True) if p.free and idle]
+    names = []
+    for parameter, slopes in zip(model.parameters, gradient.T, strict=True):
+        if parameter.free and (slopes == 0).all():
+            names.append(parameter.name)
+    return names
 
 
 def require_recalls(data: RecallData) -> None:
@@ -57,7 +62,7 @@ def require_recalls(data: RecallData) -> None:
 
 
 def require_identified(model: Model, data: RecallData, *, separately: bool) -> None:
-    """Refuse a fit that could give values to nobody."""
+    """Refuse a fit in which no subject's values could be identified."""
     require_recalls(data)
     if not model.formula_covariates:
         return
@@ -70,7 +75,9 @@ def require_identified(model: Model, data: RecallData, *, separately: bool) -> N
             "subjects, such as age, take it out of the formula and give it as --groups COLUMN "
             "(in Python, method=Hierarchical(groups=...))."
         )
-    if confounded := model.confounded_coefficients(data, np.zeros(len(data), dtype=int)):
+    everyone = np.zeros(len(data), dtype=int)
+    confounded = model.confounded_coefficients(data, everyone)
+    if confounded:
         raise ModelError(
             f"These lists do not identify {confounded[0]}: its covariate is constant, or follows "
             "from the formula's other terms. Take it out of the formula."

@@ -19,7 +19,7 @@ EXCLUDED = {"first-recall": "each list's first event", "termination": "each list
 
 
 class Described(Protocol):
-    """What is read of a `Fit`, which describes each of these."""
+    """The attributes of a `Fit` that are put into words. `Fit` says what each one is."""
 
     @property
     def model(self) -> Model: ...
@@ -45,6 +45,8 @@ def cautions(fit: Described) -> list[str]:
         lines.append(f"The fit of subject {subject} failed, and is left out. {error}")
     for subject, reason in fit.run.get("blank", {}).items():
         lines.append(f"Subject {subject} {reason}, so their memory parameters are left blank.")
+    if "missing_history" in fit.outcome:
+        lines.append(fit.outcome["missing_history"])
     lines += fit.method.cautions(fit.outcome, fit.population)
 
     if not diagnostics["converged"].all():
@@ -53,14 +55,13 @@ def cautions(fit: Described) -> list[str]:
         lines.append(
             f"The fit had not converged for subject {subjects}. {remedy}, or try another seed."
         )
-    if "better_by" in diagnostics and (diagnostics["better_by"] > NOTABLY_BETTER).any():
-        subjects = abridge(
-            diagnostics.loc[diagnostics["better_by"] > NOTABLY_BETTER, "subject"], 20
-        )
-        lines.append(
-            f"Profiling found a better optimum for subject {subjects}, and the intervals are "
-            "around that. Fit again with more starts."
-        )
+    if "better_by" in diagnostics:
+        improved = diagnostics.loc[diagnostics["better_by"] > NOTABLY_BETTER, "subject"]
+        if len(improved):
+            lines.append(
+                f"Profiling found a better optimum for subject {abridge(improved, 20)}, and the "
+                "intervals are around that. Fit again with more starts."
+            )
     shares = fit.unidentified().mean()
     if (shares >= MANY).any():
         names = ", ".join(f"{name} ({share:.0%})" for name, share in shares[shares >= MANY].items())
@@ -79,7 +80,7 @@ def cautions(fit: Described) -> list[str]:
 def methods(fit: Described) -> str:
     """A methods paragraph: the model, the likelihood, the method, and who was left out."""
     run, outcome = fit.run, fit.outcome
-    sentences = [*_of_model(fit), *_of_likelihood(run, outcome)]
+    sentences = [*_of_model(fit), *_of_likelihood(fit.model, run, outcome)]
     sentences.append(fit.method.in_words(run["method"], outcome, fit.population))
     if run.get("intervals"):
         sentences.append("Intervals are 95% profile-likelihood intervals.")
@@ -95,12 +96,13 @@ def methods(fit: Described) -> str:
 
 
 def _of_model(fit: Described) -> list[str]:
-    model = fit.model
-    options = [
-        f"{name} = {value}"
-        for name, value in fit.run["model"]["options"].items()
-        if value != "" and not isinstance(value, list)
-    ]
+    """Sentences on the model, its options and its parameters."""
+    model, options = fit.model, []
+    for name, value in fit.run["model"]["options"].items():
+        # With errors, repeats are always scored.
+        has_no_effect = name == "allow_repeated_recalls" and model.predicted.errors
+        if value != "" and not isinstance(value, list) and not has_no_effect:
+            options.append(f"{name} = {value}")
     how = "for each subject separately" if fit.separately else "jointly"
     sentences = [
         f"We fitted the model {model.name} ({', '.join(options)}) to {fit.outcome['summary']}, "
@@ -118,13 +120,38 @@ def _of_model(fit: Described) -> list[str]:
     return sentences
 
 
-def _of_likelihood(run: Record, outcome: Record) -> list[str]:
-    repeats = counted(outcome["removed"]["repeats"], "repeat")
-    intrusions = counted(outcome["removed"]["intrusions"], "intrusion")
-    sentences = [
-        f"The likelihood of a list was that of its {'set' if run['unordered'] else 'sequence'} of "
-        f"recalls and its stop, after {repeats} and {intrusions} had been removed."
-    ]
+def _of_likelihood(model: Model, run: Record, outcome: Record) -> list[str]:
+    """Sentences on the events that were scored."""
+    predicted = model.predicted
+    if predicted.errors:
+        sentences = [
+            "The likelihood of a list was that of its sequence of responses, repeats and "
+            "intrusions included, and its stop. A response was a word from a pool of "
+            f"{counted(len(predicted.pool), 'word')}, or one outcome for all other words."
+        ]
+    else:
+        repeats = counted(outcome["removed"]["repeats"], "repeat")
+        intrusions = counted(outcome["removed"]["intrusions"], "intrusion")
+        sentences = [
+            f"The likelihood of a list was that of its {'set' if run['unordered'] else 'sequence'} "
+            f"of recalls and its stop, after {repeats} and {intrusions} had been removed."
+        ]
+    if predicted.times:
+        previous = "response" if predicted.errors else "recall that had not been removed"
+        sentences.append(
+            f"It included the density, per second, of each one's time since the last {previous}, "
+            "or since recall began."
+        )
+    if predicted.deadline is not None:
+        sentences.append(
+            f"The probability that a response would miss the deadline of {predicted.deadline:g} s "
+            "belonged to the stop."
+        )
+    if model.remembers:
+        sentences.append(
+            "Each list was predicted from the earlier lists of its session, including any that "
+            "were not scored."
+        )
     if run["masks"]:
         events = [EXCLUDED.get(name, f"events by the mask {name}") for name in run["masks"]]
         sentences.append(f"We excluded {' and '.join(events)}.")

@@ -21,7 +21,7 @@ from reinstate.fitting.identification import (
     require_identified,
 )
 from reinstate.fitting.result import Fit, load
-from reinstate.likelihood.events import prepare_events, removed_responses
+from reinstate.likelihood.events import missing_history, prepare_events, removed_responses
 from reinstate.likelihood.masks import MASKS, MaskLike, mask_name, resolve_masks
 from reinstate.likelihood.objective import EngineName
 from reinstate.likelihood.scoring import score_lists
@@ -161,6 +161,8 @@ class Request:
             "engine": found.engine,
             "seconds": round(time.perf_counter() - started, 2),
         }
+        if warning := missing_history(self.model, self.data):
+            outcome["missing_history"] = warning
         failed = {str(fitted[group]): error for group, error in found.failed.items()}
         for subject, error in failed.items():
             log.warning("The fit of subject %s failed, and is left out. %s", subject, error)

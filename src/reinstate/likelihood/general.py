@@ -11,40 +11,35 @@ from jax.typing import ArrayLike
 
 from reinstate.data import RecallData
 from reinstate.likelihood.engine import CellEngine, Wanted
-from reinstate.likelihood.events import Events
-from reinstate.models import Model, State, StudyList
-from reinstate.models.sharing import (
-    batch_size,
-    gather_cells,
-    outcome_count,
-    probabilities_of,
-    replay,
-    study,
-)
+from reinstate.likelihood.events import Events, events_in_history
+from reinstate.models import Distribution, Model, Response, State, StudyList
+from reinstate.models.batching import batch_size, studied_in
+from reinstate.models.distributions import safe_log
+from reinstate.models.sharing import gather_cells, lists_to_run, take_rows
+from reinstate.models.stepping import Follow, run_cell
 
 # Far below any log probability, and far enough from overflow to be summed and differentiated.
 LOG_OF_ZERO = -1e30
 
 
 @dataclass(frozen=True)
-class EventProbabilities:
-    """The probability of each event of (orders, events) sequences, among this many outcomes."""
+class LogProbability:
+    """Gives log(p + lb), where p is a response's probability, or its density if it is timed."""
 
-    outcomes: int
+    lb: float
 
-    def __call__(self, state: State, recalls: Array) -> Array:
-        def observe(state: State, event: Array) -> Array:
-            return probabilities_of(state, self.outcomes)[event]
-
-        return jax.vmap(lambda events: replay(state, events, observe))(recalls.astype(jnp.int32))
+    def __call__(self, _state: State, distribution: Distribution, response: Response) -> Array:
+        if self.lb == 0:
+            return distribution.log_prob(response)
+        return safe_log(distribution.prob(response) + self.lb)
 
 
 @jax.jit
-def list_nll(probabilities: Array, scored: Array, log_weight: Array, lb: float) -> Array:
-    """−log Σ weight·Π(p + lb), over the orders and scored events on the last two axes."""
-    bounded = jnp.where(scored, probabilities + lb, 1)
+def list_nll(log_probabilities: Array, scored: Array, log_weight: Array) -> Array:
+    """−log Σ weight·Π p, over the orders and the scored events on the last two axes."""
+    logs = jnp.where(scored, log_probabilities, 0)
     # An impossible order must not spoil the gradient of a list that has possible ones.
-    logs = jnp.where(bounded == 0, LOG_OF_ZERO, jnp.log(jnp.where(bounded == 0, 1, bounded)))
+    logs = jnp.where(logs == -jnp.inf, LOG_OF_ZERO, logs)
     nll = -jax.nn.logsumexp(logs.sum(axis=-1) + log_weight, axis=-1)
     return jnp.where(nll > -LOG_OF_ZERO / 2, jnp.inf, nll)
 
@@ -57,38 +52,39 @@ class GeneralEngine(CellEngine):
 
     def __init__(self, model: Model, data: RecallData, events: Events, groups: np.ndarray) -> None:
         self.model, self.events = model, events
-        self.cells = gather_cells(model, data, groups)
+        history = lists_to_run(model, data)
+        followed = events_in_history(model, history, events)
+        self._rows = (followed.observed, followed.scored, followed.log_weight)
+        self.cells = gather_cells(model, history, groups)
         self.members, self.real = self.cells.members()
         # A GPU needs large batches to be busy; a CPU is fastest with those that fit its cache.
-        size = batch_size(self.cells, events.recalls)
+        size = batch_size(model, self.cells, followed.observed)
         self.batch_size = max(1, size // 4) if jax.default_backend() == "cpu" else size * 32
 
     def score_units(
         self, values: np.ndarray, cells: np.ndarray, count: int, wanted: Wanted
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        lists, events = self.members[cells], self.events
-        rows = (
-            events.recalls[lists],
-            events.scored[lists],
-            events.log_weight[lists],
-            self.real[cells],
-        )
-        study_lists = self.cells.study_lists_of(cells)
+        lists = self.members[cells]
+        study_lists = studied_in(self.model, self.cells, lists)
+        rows = (*take_rows(self._rows, lists), self.real[cells])
         nll, gradient = _score(
-            self.model, values[:, :, 0], study_lists, rows, events.lb, wanted.grad
+            self.model, values[:, :, 0], study_lists, rows, self.events.lb, wanted.grad
         )
-        return np.asarray(nll)[:, None], np.asarray(gradient)[:, :, None] if wanted.grad else None
+        if gradient is None:
+            return np.asarray(nll)[:, None], None
+        return np.asarray(nll)[:, None], np.asarray(gradient)[:, :, None]
 
 
 @eqx.filter_jit
 def _score(
     model: Model, values: ArrayLike, study_lists: StudyList, rows: tuple, lb: float, grad: bool
 ) -> tuple[Array, Array | None]:
-    def cell_nll(values: Array, study_list: StudyList, rows: tuple) -> Array:
-        recalls, scored, log_weight, real = rows
-        of_list = EventProbabilities(outcome_count(model, len(study_list.items)))
-        probabilities = jax.vmap(of_list, (None, 0))(study(model, values, study_list), recalls)
-        return jnp.where(real, list_nll(probabilities, scored, log_weight, lb), 0).sum()
+    """Each cell's NLL at its row of values, and the gradient if it is asked for."""
+
+    def cell_nll(values: Array, study_lists: StudyList, rows: tuple) -> Array:
+        observed, scored, log_weight, real = rows
+        logs = run_cell(model, Follow(LogProbability(lb)), values, study_lists, observed)
+        return jnp.where(real, list_nll(logs, scored, log_weight), 0).sum()
 
     values = jnp.asarray(values)
     if grad:

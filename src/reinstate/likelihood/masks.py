@@ -12,12 +12,12 @@ MaskLike = Mask | str | Sequence[Mask | str] | None
 
 
 def exclude_first_recall(presented: np.ndarray, recalls: np.ndarray) -> np.ndarray:
-    """Leave out each list's first event, which is its stop if nothing was recalled."""
+    """True for every event but a list's first, which is its stop if nothing was recalled."""
     return np.arange(len(recalls)) != 0
 
 
 def exclude_termination(presented: np.ndarray, recalls: np.ndarray) -> np.ndarray:
-    """Leave out each list's stop."""
+    """True for every event but a list's stop."""
     return recalls != 0
 
 
@@ -25,25 +25,34 @@ MASKS: dict[str, Mask] = {"first-recall": exclude_first_recall, "termination": e
 
 
 def resolve_masks(mask: MaskLike) -> tuple[Mask, ...]:
-    """Functions, from none, one or several functions or names of built-in masks."""
-    given: Sequence[Any] = mask if isinstance(mask, list | tuple) else [mask] * (mask is not None)
+    """The masks as functions. They may be given as none, one or several functions or names."""
+    if mask is None:
+        return ()
+    given: Sequence[Any] = mask if isinstance(mask, list | tuple) else [mask]
+    masks = []
     for each in given:
-        if not callable(each) and not (isinstance(each, str) and each in MASKS):
+        if callable(each):
+            masks.append(each)
+        elif isinstance(each, str) and each in MASKS:
+            masks.append(MASKS[each])
+        else:
             raise ModelError(
                 "A mask is a function of (presented, recalls), or the name of the events to "
                 f"exclude, not {each!r}. {suggest(each, MASKS)}"
             )
-    return tuple(MASKS[each] if isinstance(each, str) else each for each in given)
+    return tuple(masks)
 
 
 def mask_name(mask: Mask) -> str:
     """A built-in mask's name, or `custom:` and the function's."""
-    names = {function: name for name, function in MASKS.items()}
-    return names.get(mask) or f"custom:{getattr(mask, '__name__', type(mask).__name__)}"
+    for name, function in MASKS.items():
+        if mask is function:
+            return name
+    return f"custom:{getattr(mask, '__name__', type(mask).__name__)}"
 
 
 def apply_mask(mask: Mask, presented: np.ndarray, recalls: np.ndarray) -> np.ndarray:
-    """Which events of each list the mask keeps."""
+    """Shaped like `recalls`: whether the mask keeps each event."""
     keep = np.empty(recalls.shape, dtype=bool)
     for row, (studied, recalled) in enumerate(zip(presented, recalls, strict=True)):
         kept = np.asarray(mask(studied.copy(), recalled.copy()))

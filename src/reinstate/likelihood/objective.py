@@ -16,6 +16,7 @@ from reinstate.likelihood.masks import MaskLike
 from reinstate.likelihood.scoring import score_lists
 from reinstate.models import Model
 from reinstate.models.protocol import require_model
+from reinstate.models.sharing import lists_to_run
 
 EngineName = Literal["auto", "jax"]
 
@@ -35,7 +36,8 @@ def make_engine(
 ) -> Engine:
     """The engine for lists that are numbered into groups.
 
-    Lists are padded to the longest, so those of very different lengths get an engine each.
+    Lists are padded to the longest, so those of very different lengths get an engine each. A
+    session that the model remembers stays together, and goes by its longest list.
     """
     kind: Callable[..., CellEngine] = GeneralEngine
     if uses_kernel(model, engine):
@@ -43,7 +45,7 @@ def make_engine(
         from reinstate.likelihood.fast import KernelEngine
 
         kind = KernelEngine
-    length_class = np.searchsorted(LONGEST_OF_CLASS, data.list_lengths)
+    length_class = np.searchsorted(LONGEST_OF_CLASS, _longest_in_cell(model, data))
     if (length_class == length_class[0]).all():
         return kind(model, data, events, groups)
     parts = []
@@ -51,6 +53,14 @@ def make_engine(
         lists = length_class == number
         parts.append(kind(model, data.select(lists), events.take(lists), groups[lists]))
     return SummedEngines(model, events, parts)
+
+
+def _longest_in_cell(model: Model, data: RecallData) -> np.ndarray:
+    """For each list, the length of the longest list that must be run with it."""
+    history = lists_to_run(model, data)
+    longest = np.zeros(history.session.max() + 1, dtype=int)
+    np.maximum.at(longest, history.session, history.data.list_lengths)
+    return longest[history.session[history.chosen]]
 
 
 class Objective:
@@ -105,12 +115,16 @@ class Objective:
                 raise ModelError(
                     f"{name} must lie from {low:g} to {high:g}. Keep to objective.bounds."
                 )
-        values = np.tile(self._lowest, (x.shape[1] if x.ndim == 2 else 1, 1))
-        values[:, self._free] = x.T
+        vectors = x.T if x.ndim == 2 else x[None]
+        values = np.tile(self._lowest, (len(vectors), 1))
+        values[:, self._free] = vectors
         nll, gradient = self._engine(values, np.zeros(len(values), dtype=int), grad=grad)
         if np.isinf(nll).any():
             explain_infinite(self._engine, self._data, values[np.argmax(nll)])
-        return nll.reshape(x.shape[1:])[()], gradient[:, self._free].T.reshape(x.shape)
+        gradient = gradient[:, self._free]
+        if x.ndim == 1:
+            return nll[0], gradient[0]
+        return nll, gradient.T
 
 
 def explain_infinite(engine: Engine, data: RecallData, values: np.ndarray) -> None:

@@ -1,17 +1,30 @@
 """The negative log-likelihood (NLL) of data under given parameter values."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import jax
 import numpy as np
 import pandas as pd
+from jax import Array
 
 from reinstate.data import RecallData
-from reinstate.data.read import DataLike, read
+from reinstate.data.read import DataLike, log, read
 from reinstate.errors import ImpossibleEventError, ModelError, ReinstateError, suggest
-from reinstate.likelihood.events import Events, prepare_events, removed_responses
-from reinstate.likelihood.general import EventProbabilities, list_nll
+from reinstate.likelihood.events import (
+    Events,
+    events_in_history,
+    missing_history,
+    prepare_events,
+    removed_responses,
+)
+from reinstate.likelihood.general import LogProbability, list_nll
 from reinstate.likelihood.masks import MaskLike
-from reinstate.models import Model
-from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count
+from reinstate.models import Distribution, Model, Response, State
+from reinstate.models.batching import map_lists
+from reinstate.models.observed import event_table
+from reinstate.models.sharing import lists_to_run, take_rows
+from reinstate.models.stepping import Follow, validity_rule
 from reinstate.models.values import ParamsLike, bind_to_data
 
 LEVELS = ("event", "list", "subject", "total")
@@ -30,10 +43,11 @@ def score(
 ) -> pd.DataFrame:
     """NLL = −Σ log(P(event | earlier events) + lb), over each list's recalls and its stop.
 
-    Repeats and intrusions are removed first, and counted in the result's `attrs["removed"]`.
-    An NLL that needs values which a fit left blank is blank too.
-    If a network takes some subjects for the
-    average one, since it was not trained on them, the column `unknown_subject` marks them.
+    Unless the model predicts errors, repeats and intrusions are removed first, and counted in the
+    result's `attrs["removed"]`. If it predicts times, P is a density per second.
+
+    An NLL that needs values which a fit left blank is blank too. If a network takes some subjects
+    for the average one, since it was not trained on them, the column `unknown_subject` marks them.
 
     Args:
         params: a mapping for everyone, or a table or CSV file with a row a subject.
@@ -52,57 +66,96 @@ def score(
     everyone = read(data)
     model, data, values = bind_to_data(model, everyone, params, to_score=True)
     events = prepare_events(model, data, mask, lb, unordered, seed)
-    probabilities, nll = score_lists(model, data, events, values)
-    by_list = data.keys.assign(nll=nll, events=events.counts)
-    by_list = everyone.keys.merge(by_list, how="left").fillna({"events": 0})
-    by_list = by_list.astype({"events": int})
+    by_event, nll = score_lists(model, data, events, values)
+    if warning := missing_history(model, data):
+        log.warning(warning)
+
     if per == "event":
         scored = events.scored[:, 0]
-        probability = probabilities[:, 0][scored]
-        table = data.event_keys(events.recalls[:, 0], scored)
-        table = table.assign(probability=probability, nll=0 - np.log(probability + lb))
-    elif per == "list":
-        table = by_list
-    elif per == "subject":
-        by_subject = by_list.groupby("subject", sort=False)[["nll", "events"]]
-        table = by_subject.sum(min_count=1).reset_index()
-    else:
+        table = event_table(model, data, scored)
+        table["probability"] = by_event.probability[:, 0][scored]
+        # Subtracting from 0 gives a certain event the NLL 0, and not −0.
+        table["nll"] = 0 - by_event.log_probability[:, 0][scored]
+    elif per == "total":
         table = pd.DataFrame({"nll": [nll.sum()], "events": [events.counts.sum()]})
-    if len(unknown := data.subjects[model.unknown_subjects(data)]):
+    else:
+        # Subjects who have no values keep their rows, with a blank NLL.
+        table = everyone.keys.merge(data.keys.assign(nll=nll, events=events.counts), how="left")
+        table = table.fillna({"events": 0}).astype({"events": int})
+        if per == "subject":
+            by_subject = table.groupby("subject", sort=False)[["nll", "events"]]
+            table = by_subject.sum(min_count=1).reset_index()
+    unknown = data.subjects[model.unknown_subjects(data)]
+    if len(unknown):
         table["unknown_subject"] = True if per == "total" else table["subject"].isin(unknown)
     table.attrs["removed"] = removed_responses(model, data)
     return table
 
 
+class EventScores(NamedTuple):
+    """(lists, orders, events) each event's probability p, and log(p + lb)."""
+
+    probability: np.ndarray
+    log_probability: np.ndarray
+
+
+@dataclass(frozen=True)
+class _ScoreEvent:
+    """Gives one event's entries in `EventScores`."""
+
+    lb: float
+
+    def __call__(
+        self, state: State, distribution: Distribution, response: Response
+    ) -> tuple[Array, Array]:
+        return distribution.prob(response), LogProbability(self.lb)(state, distribution, response)
+
+
 def score_lists(
     model: Model, data: RecallData, events: Events, values: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each event's probability and each list's NLL, given a row of values for each subject."""
-    of_list = EventProbabilities(outcome_count(model, data.presented.shape[1]))
-    probabilities = map_lists(model, of_list, data, values, events.recalls)
+) -> tuple[EventScores, np.ndarray]:
+    """Each event's scores and each list's NLL, given a row of values for each subject."""
+    history = lists_to_run(model, data)
+    observed = events_in_history(model, history, events).observed
+    results = map_lists(model, Follow(_ScoreEvent(events.lb)), history, values, observed)
+    by_event = EventScores(*results)
+    if len(history.data) > len(data):
+        by_event = take_rows(by_event, np.s_[history.chosen, :, : events.scored.shape[2]])
     with jax.enable_x64(True):
-        nll = np.asarray(list_nll(probabilities, events.scored, events.log_weight, events.lb))
-    if len(failed := np.flatnonzero(~np.isfinite(nll))):
-        raise _name_impossible(data, events, probabilities, failed)
-    return probabilities, nll + 0.0
+        nll = np.asarray(list_nll(by_event.log_probability, events.scored, events.log_weight))
+    failed = np.flatnonzero(~np.isfinite(nll))
+    if len(failed):
+        raise _name_impossible(model, data, events, by_event, failed)
+    # Adding 0 turns −0 into 0.
+    return by_event, nll + 0.0
 
 
 def _name_impossible(
-    data: RecallData, events: Events, probabilities: np.ndarray, failed: np.ndarray
+    model: Model, data: RecallData, events: Events, by_event: EventScores, failed: np.ndarray
 ) -> ImpossibleEventError:
+    """The error that names the first event without a usable probability, in the lists `failed`."""
     index = failed[0]
-    bounded = probabilities[index] + events.lb
-    order, output = np.argwhere(events.scored[index] & ~((bounded > 0) & (bounded < np.inf)))[0]
-    item, probability = events.recalls[index, order, output], probabilities[index, order, output]
-    event = f"recalling {data.words[index, item - 1]!r} (position {item})" if item else "stopping"
-    remedy = (
-        "Change the parameters, mask such events, or set a lower bound (lb)."
-        if probability == 0
-        else f"A model's {NO_DISTRIBUTION}."
-    )
-    others = f" {len(failed) - 1} more lists have such an event." if len(failed) > 1 else ""
-    return ImpossibleEventError(
+    unusable = events.scored[index] & ~np.isfinite(by_event.log_probability[index])
+    order, output = np.argwhere(unusable)[0]
+    outcome = events.recalls[index, order, output]
+    probability = by_event.probability[index, order, output]
+    if outcome == 0:
+        event = "stopping"
+    elif model.predicted.errors:
+        event = f"recalling {data.recall_grid(data.event_column('item'))[index, output]!r}"
+    else:
+        event = f"recalling {data.words[index, outcome - 1]!r} (position {outcome})"
+    if outcome != 0 and events.times is not None:
+        event += f" after {events.times[index, order, output]:g} s"
+
+    message = (
         f"{data.source}, {data.describe_list(index)}: the model gives {event} at output "
-        f"{output + 1} the probability {probability:g}.{others}",
-        remedy,
+        f"{output + 1} the probability {probability:g}."
     )
+    if len(failed) > 1:
+        message += f" {len(failed) - 1} more lists have such an event."
+    if probability == 0:
+        remedy = "Change the parameters, mask such events, or set a lower bound (lb)."
+    else:
+        remedy = f"A model's {validity_rule(model)}."
+    return ImpossibleEventError(message, remedy)

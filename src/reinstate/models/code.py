@@ -1,7 +1,7 @@
 """Telling whether the code of a user's own model has changed."""
 
 import hashlib
-from typing import cast
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -9,10 +9,13 @@ import numpy as np
 from jax import Array
 
 from reinstate.data import RecallData
+from reinstate.models.distributions import Distribution, Response
 from reinstate.models.networks import NetworkModel
+from reinstate.models.observed import Observed
 from reinstate.models.protocol import Model, State, StudyList
 from reinstate.models.runtime import precision
-from reinstate.models.sharing import model_features, replay, study
+from reinstate.models.sharing import make_study_lists, take_rows
+from reinstate.models.stepping import Follow, run_cell
 from reinstate.models.weights import first_weights
 
 # The last digest of each model on each shape of list, in this process.
@@ -20,7 +23,7 @@ _digests: dict[tuple[type, str, str], str] = {}
 
 
 def code_digest(model: Model, data: RecallData) -> str:
-    """A hash of the computation that JAX records when the model studies and recalls a list.
+    """A hash of the computation that JAX records when the model goes through a session.
 
     Unlike a hash of source files, it covers helpers and constants wherever they are defined, works
     in a notebook, and ignores comments.
@@ -30,27 +33,38 @@ def code_digest(model: Model, data: RecallData) -> str:
         network = cast(NetworkModel, model)
         with precision(False):
             model = network.with_weights(first_weights(network, network.roster(data)))
-    features = model_features(model, data)
-    for array in jax.tree.leaves(features):
+    study_lists = make_study_lists(model, data)
+    for array in jax.tree.leaves(study_lists.features):
         digest.update(np.ascontiguousarray(array).tobytes())
-    study_lists = StudyList(cast(Array, data.presented), features, data.has_repeats)
-    first_list = jax.tree.map(lambda rows: rows[0], study_lists)
-
-    def observe(state: State, _event: Array) -> Array:
-        return state.outcome_probabilities()
-
-    def recall(values: Array, study_list: StudyList, events: Array) -> Array:
-        return replay(study(model, values, study_list), events, observe)
-
-    with precision(True):
-        values, events = jnp.zeros(len(model.parameters)), jnp.zeros(2, jnp.int32)
-        program = jax.jit(recall).lower(values, first_list, events).as_text()
+    program_digest = hashlib.sha256(_program(model, study_lists).encode()).hexdigest()
+    digest.update(program_digest.encode())
 
     # JAX would go on running what it compiled before a helper was redefined, as in a notebook.
-    key = type(model), repr(model), str(jax.tree.map(np.shape, first_list))
-    program_digest = hashlib.sha256(program.encode()).hexdigest()
-    if _digests.setdefault(key, program_digest) != program_digest:
-        _digests[key] = program_digest
+    shapes = jax.tree.map(np.shape, take_rows(study_lists, 0))
+    key = (type(model), repr(model), str(shapes))
+    if _digests.get(key, program_digest) != program_digest:
         jax.clear_caches()
-    digest.update(program_digest.encode())
+    _digests[key] = program_digest
     return digest.hexdigest()
+
+
+def _program(model: Model, study_lists: StudyList) -> str:
+    """The text of JAX's program for two lists of two events, which calls every protocol method."""
+    studied = take_rows(study_lists, [0, 0] if model.remembers else 0)
+    shape = (2, 1, 2)
+    observed = Observed(
+        outcomes=np.zeros(shape, np.int32),
+        times=np.ones(shape) if model.predicted.times else None,
+        time_left=None if model.predicted.deadline is None else np.ones(shape),
+    )
+
+    def recall(values: Array, studied: StudyList, observed: Observed, draw: Array) -> Any:
+        def score_and_sample(_state: State, distribution: Distribution, response: Response) -> Any:
+            log_prob = distribution.log_prob(response) if distribution.has_likelihood else None
+            return log_prob, distribution.from_uniform(draw)
+
+        return run_cell(model, Follow(score_and_sample), values, studied, observed)
+
+    with precision(True):
+        values = jnp.zeros(len(model.parameters))
+        return jax.jit(recall).lower(values, studied, observed, jnp.zeros(())).as_text()

@@ -69,14 +69,18 @@ class Parameter:
 
     @property
     def unset(self) -> "Parameter":
-        """This parameter as it is if the user says nothing of it."""
+        """This parameter when the user does not set it: fixed at its default, if it has one."""
         return self if self.default is None else self.narrowed(self.default)
 
     def narrowed(self, setting: Any) -> "Parameter":
         """This parameter fixed at a number, or free within a (low, high) pair."""
-        pair = [setting, setting] if isinstance(setting, Real) else setting
+        if isinstance(setting, Real):
+            pair: Any = (setting, setting)
+        else:
+            # Text such as "01" would otherwise be read as a pair of digits.
+            pair = None if isinstance(setting, str) else setting
         try:
-            low, high = (float(bound) for bound in ([] if isinstance(pair, str) else pair))
+            low, high = map(float, pair)
         except (TypeError, ValueError):
             raise ModelError(
                 f"{self.name} takes a number, which fixes it, or a (low, high) pair, which frees "

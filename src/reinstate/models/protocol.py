@@ -1,7 +1,14 @@
 """What every model of memory search answers.
 
-What is the state after studying this list? What are the probabilities of the next event? What is
-the state after that event? Likelihood, simulation and traces are written once on these answers.
+| Question | Method | Default |
+|---|---|---|
+| What is in memory when a session begins? | `Model.init` | Nothing: lists are independent |
+| What is the state after studying this list? | `Model.study` | |
+| What is the distribution of the next response? | `State.response` | `outcome_probabilities` |
+| What is the state after that response? | `State.observe` | `retrieve` |
+| What is carried to the next list? | `State.finish` | Nothing |
+
+Likelihood, simulation and traces are written once on these answers.
 """
 
 import abc
@@ -17,12 +24,33 @@ from jax import Array
 from reinstate.data import RecallData, WordVectors
 from reinstate.errors import ModelError, suggest
 from reinstate.models.covariates import Covariate
+from reinstate.models.distributions import Categorical, Distribution, Response
 from reinstate.models.parameters import Parameter, checked_option
 
 Params = Mapping[str, Array]
 
 # How long a model that may repeat itself is given to stop.
 RECALLS_PER_ITEM = 8
+# However short the list, a model that makes errors is given this many responses.
+LEAST_RESPONSES_WITH_ERRORS = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Predicted:
+    """The events that a model predicts besides correct recalls and the stop, and is scored on.
+
+    Attributes:
+        errors: whether repeats and intrusions are events. If so, outcome i is the pool's word i,
+            and the last outcome stands for all other words. If not, outcome i is the list's item i.
+        times: whether each response has a time.
+        pool: with errors, the words that each have an outcome.
+        deadline: with times, the seconds that were allowed for recall, if there was a limit.
+    """
+
+    errors: bool = False
+    times: bool = False
+    pool: tuple[str, ...] = ()
+    deadline: float | None = None
 
 
 class StudyList(eqx.Module):
@@ -33,11 +61,21 @@ class StudyList(eqx.Module):
             first presented, and 0 for padding.
         features: this list's row of `Model.features`, if the model has any.
         has_repeats: False if no item is presented twice, which lets a model skip work.
+        words: (L,) for a model that predicts errors, the word of each study event, coded by its
+            place from 1 in the pool, and 0 for padding.
+        memory: what the last list's `State.finish` gave, or `Model.init` for a session's first.
     """
 
     items: Array
     features: Any = None
     has_repeats: bool = eqx.field(static=True, default=True)
+    words: Array | None = None
+    memory: Any = None
+
+    @property
+    def outcomes(self) -> Array:
+        """(L,) the outcome that recalls each study event: `words` with errors, or else `items`."""
+        return self.items if self.words is None else self.words
 
     @property
     def recallable(self) -> Array:
@@ -46,18 +84,33 @@ class StudyList(eqx.Module):
 
 
 class State(eqx.Module):
-    """A model in the course of recalling one list. Immutable, and written in JAX."""
+    """A model in the course of recalling one list. Immutable, and written in JAX.
 
-    @abc.abstractmethod
+    A subclass defines `outcome_probabilities` or `response`, and `retrieve` or `observe`.
+    """
+
     def outcome_probabilities(self) -> Array:
         """(L + 1,) the probabilities of the next event: index 0 is stop, index i is item i."""
+        raise ModelError(f"{type(self).__name__} must define outcome_probabilities or response.")
 
-    @abc.abstractmethod
     def retrieve(self, item: Array) -> Self:
         """The state after recalling an item, from 1 to L."""
+        raise ModelError(f"{type(self).__name__} must define retrieve or observe.")
+
+    def response(self) -> Distribution:
+        """The distribution of the next response."""
+        return Categorical(self.outcome_probabilities())
+
+    def observe(self, response: Response) -> Self:
+        """The state after a response, which is never the stop."""
+        return self.retrieve(response.outcome)
+
+    def finish(self) -> Any:
+        """What the next list gets as its `memory`, in the shapes and types of `Model.init`."""
+        return None
 
     def observables(self) -> dict[str, Array]:
-        """Whatever traces should show of this state."""
+        """The arrays that traces should show of this state, by name."""
         return {}
 
 
@@ -81,14 +134,15 @@ class Model(eqx.Module):
         for name, field in options.items():
             setattr(self, name, checked_option(field, settings.get(name, field.default)))
         declared = self.declared_parameters()
-        known = [*(parameter.name for parameter in declared), *options]
-        if unknown := [name for name in settings if name not in known]:
-            raise ModelError(
-                f"{self.name} has no parameter or option {unknown[0]!r}. "
-                f"{suggest(unknown[0], known)}"
-            )
-        if twice := [name for name in known if known.count(name) > 1]:
-            raise ModelError(f"{self.name} has two parameters or options {twice[0]!r}. Rename one.")
+        known = [parameter.name for parameter in declared] + list(options)
+        for name in settings:
+            if name not in known:
+                raise ModelError(
+                    f"{self.name} has no parameter or option {name!r}. {suggest(name, known)}"
+                )
+        for name in known:
+            if known.count(name) > 1:
+                raise ModelError(f"{self.name} has two parameters or options {name!r}. Rename one.")
         parameters = []
         for each in declared:
             parameter = each.narrowed(settings[each.name]) if each.name in settings else each.unset
@@ -100,6 +154,29 @@ class Model(eqx.Module):
     def study(self, params: Params, study_list: StudyList) -> State:
         """The state at the start of recall, given one value for each parameter."""
 
+    def init(self, params: Params, study_list: StudyList) -> Any:
+        """What is in memory when a session begins with this list: an array, or a tree of them.
+
+        A model that overrides it goes through each session's lists in order.
+        """
+        return None
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a list's predictions depend on the earlier lists of its session."""
+        return type(self).init is not Model.init
+
+    @property
+    def predicted(self) -> Predicted:
+        """The events that it predicts. A `RecordModel` adds errors and times."""
+        return Predicted()
+
+    def outcome_count(self, length: int) -> int:
+        """How many outcomes it has, the stop included, on lists that are padded to this length."""
+        if self.predicted.errors:
+            return 1 + len(self.predicted.pool) + 1
+        return 1 + length + len(self.intrusions)
+
     def declared_parameters(self) -> tuple[Parameter, ...]:
         """The parameters with their widest bounds. Override it if options decide them."""
         return self.PARAMETERS
@@ -107,13 +184,16 @@ class Model(eqx.Module):
     def features(self, data: RecallData) -> Any:
         """What the model needs to know of each list beyond its structure.
 
-        It is an array with a row a list, or a dictionary of such. `study` sees nothing else, so
-        lists that agree in both can safely share one study phase.
+        It is an array with a row a list, or a dictionary of such. Independent lists that agree
+        in their items and their features share one study phase.
         """
         return None
 
     def inputs(self, data: RecallData) -> Any:
-        """Arrays that differ if the columns or vectors that it uses do. It need not be fitted."""
+        """The arrays that it takes from the data, which a run's identity covers.
+
+        Unlike `features`, it must also work for a network that has not been trained yet.
+        """
         return self.features(data)
 
     def for_data(self, data: RecallData) -> Self:
@@ -176,7 +256,11 @@ class Model(eqx.Module):
 
     def most_recalls(self, length: int) -> int:
         """The number of recalls from a list of this length by which it must have stopped."""
-        return RECALLS_PER_ITEM * length if self.allow_repeated_recalls else length
+        if self.predicted.errors:
+            return max(RECALLS_PER_ITEM * length, LEAST_RESPONSES_WITH_ERRORS)
+        if self.allow_repeated_recalls:
+            return RECALLS_PER_ITEM * length
+        return length
 
     @property
     def name(self) -> str:
@@ -185,43 +269,54 @@ class Model(eqx.Module):
 
     @property
     def notes(self) -> list[str]:
-        """What a reader of this model's results must know."""
+        """Sentences that are shown as cautions with this model's results."""
         return []
 
     @property
     def parameter_names(self) -> list[str]:
-        """All parameters, fixed or free, in order."""
+        """The names of all parameters, fixed or free, in order."""
         return [parameter.name for parameter in self.parameters]
 
     @property
     def options(self) -> dict[str, Any]:
         """The settings that are not parameters, without those that are None."""
-        values = ((name, getattr(self, name)) for name in self._option_fields())
-        return {k: v.name if isinstance(v, WordVectors) else v for k, v in values if v is not None}
+        options = {}
+        for name in self._option_fields():
+            value = getattr(self, name)
+            if value is not None:
+                options[name] = value.name if isinstance(value, WordVectors) else value
+        return options
 
     @property
     def chosen_options(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         fields = self._option_fields()
-        return {k: v for k, v in self.options.items() if repr(v) != repr(fields[k].default)}
+        # They are compared as text, since an option may be an array.
+        return {
+            name: value
+            for name, value in self.options.items()
+            if repr(value) != repr(fields[name].default)
+        }
 
     def _option_fields(self) -> dict[str, dataclasses.Field]:
+        """The dataclass fields that are options, by name."""
         fields = dataclasses.fields(self)
         return {field.name: field for field in fields if field.init and field.name != "parameters"}
 
     def _settings(self) -> dict[str, Any]:
         """The constructor's arguments that give this model."""
-        return {name: getattr(self, name) for name in self._option_fields()} | self.chosen_bounds
+        options = {name: getattr(self, name) for name in self._option_fields()}
+        return options | self.chosen_bounds
 
     @property
     def chosen_bounds(self) -> dict[str, Any]:
         """For each parameter that has been fixed or bounded, its value or its bounds."""
         unset = {each.name: each.unset for each in self.declared_parameters()}
-        return {
-            each.name: each.bounds if each.free else each.bounds[0]
-            for each in self.parameters
-            if each != unset[each.name]
-        }
+        chosen: dict[str, Any] = {}
+        for parameter in self.parameters:
+            if parameter != unset[parameter.name]:
+                chosen[parameter.name] = parameter.bounds if parameter.free else parameter.bounds[0]
+        return chosen
 
     @property
     def unlisted_parameters(self) -> list[Parameter]:
@@ -231,7 +326,8 @@ class Model(eqx.Module):
 
     def __repr__(self) -> str:
         settings = self.chosen_bounds | self.chosen_options
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in settings.items())})"
+        arguments = ", ".join(f"{name}={value!r}" for name, value in settings.items())
+        return f"{type(self).__name__}({arguments})"
 
 
 def name_of(kind: type[Model]) -> str:

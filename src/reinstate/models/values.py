@@ -35,13 +35,14 @@ class Bound(NamedTuple):
 def bind_to_data(
     model: Model, data: DataLike, params: ParamsLike, *, to_score: bool = False
 ) -> Bound:
-    """What a public function's first three arguments come to, once read and checked.
+    """The model made ready for the data, the data as read, and each subject's checked values.
 
     A table has a row a subject, or one row without a subject that applies to everyone.
     Parameters that the model fixes may be left out. Subjects whom a fit left blank are dropped.
 
     Args:
-        to_score: keep those whose blanks make no difference, since they again recall nothing.
+        to_score: keep a subject who has blanks and recalls nothing in these data either, since
+            the blank values then have no effect on their score.
     """
     require_model(model)
     data = read(data)
@@ -53,11 +54,7 @@ def bind_to_data(
     values = _values_by_subject(model, table, data.subjects, source)
 
     if to_score:
-        recalled = np.bincount(data.subject_index, data.correct.sum(axis=1))
-        # A subject who was not fitted at all has no value in their row.
-        harmless = (recalled == 0) & ~np.isnan(values).all(axis=1)
-        typical = [np.mean(parameter.likely) for parameter in model.parameters]
-        values = np.where(np.isnan(values) & harmless[:, None], typical, values)
+        values = _fill_harmless_blanks(model, data, values)
     blank = np.isnan(values).any(axis=1)
     blank_subjects = list(map(str, data.subjects[blank]))
     if blank.all():
@@ -67,7 +64,8 @@ def bind_to_data(
             "Subject %s has no fitted values, and is left out.", abridge(blank_subjects, 20)
         )
         data, values = data.select(~blank[data.subject_index]), values[~blank]
-    if (unknown := model.unknown_subjects(data)).any():
+    unknown = model.unknown_subjects(data)
+    if unknown.any():
         log.warning(
             "The network was not trained on subject %s, and takes them for the average subject. "
             "Check that the ids are those of the fit, or adapt the network.",
@@ -76,14 +74,27 @@ def bind_to_data(
     return Bound(model, data, values)
 
 
+def _fill_harmless_blanks(model: Model, data: RecallData, values: np.ndarray) -> np.ndarray:
+    """The values, with typical ones in the blanks of fitted subjects who recall nothing."""
+    if model.remembers or model.predicted.errors:
+        # A blank value could then act through earlier lists, or through intrusions.
+        return values
+    recalls_nothing = np.bincount(data.subject_index, data.correct.sum(axis=1)) == 0
+    was_fitted = ~np.isnan(values).all(axis=1)
+    harmless = np.isnan(values) & (recalls_nothing & was_fitted)[:, None]
+    typical = [np.mean(parameter.likely) for parameter in model.parameters]
+    return np.where(harmless, typical, values)
+
+
 def read_values(model: Model, path: PathLike) -> pd.DataFrame:
-    """A CSV file of values as a table, which has none of a saved fit's options beside it."""
+    """A CSV file of values as a table. The options of a saved fit beside it are not read."""
     table = read_delimited(path, _known_columns(model))
     table.attrs["source"] = str(path)
     return table
 
 
 def _known_columns(model: Model) -> tuple[str, ...]:
+    """The names of the columns that a table of this model's values may have."""
     names = model.parameter_names
     intervals = [f"{name}_{end}" for name in names for end in ("low", "high")]
     unlisted = [parameter.name for parameter in model.unlisted_parameters]
@@ -92,8 +103,10 @@ def _known_columns(model: Model) -> tuple[str, ...]:
 
 def _as_table(model: Model, params: ParamsLike) -> tuple[pd.DataFrame, str]:
     """The values as a table with the usual column names, and what to call it in messages."""
-    if params is None or isinstance(params, Mapping | pd.Series):
-        table = pd.DataFrame([{} if params is None else dict(params)])
+    if params is None:
+        table = pd.DataFrame([{}])
+    elif isinstance(params, Mapping | pd.Series):
+        table = pd.DataFrame([dict(params)])
     elif isinstance(params, pd.DataFrame):
         table = params
         if table.index.name == "subject" and "subject" not in table:
@@ -111,8 +124,10 @@ def _as_table(model: Model, params: ParamsLike) -> tuple[pd.DataFrame, str]:
                 f"column. {suggest(name, model.parameter_names)}"
             )
     for parameter in model.unlisted_parameters:
-        _column(parameter, table, source)
-    if missing := [p.name for p in model.parameters if p.free and p.name not in table]:
+        # A column for it must agree with the default at which the model fixes it.
+        _checked_column(parameter, table, source)
+    missing = [p.name for p in model.parameters if p.free and p.name not in table]
+    if missing:
         raise ModelError(
             f"{source} has no value for {abridge(missing, 15)}. Add them, or fix them in the model."
         )
@@ -150,11 +165,12 @@ def _values_by_subject(
         filled = np.ones(len(table), dtype=bool)
         if is_fit and parameter.name in table:
             filled = (map_distinct(table[parameter.name], text) != "").to_numpy()
-        values[filled, column] = _column(parameter, table[filled], source)
-    return values[_rows(table, subjects, source)]
+        values[filled, column] = _checked_column(parameter, table[filled], source)
+    return values[_subject_rows(table, subjects, source)]
 
 
-def _column(parameter: Parameter, table: pd.DataFrame, source: str) -> np.ndarray | float:
+def _checked_column(parameter: Parameter, table: pd.DataFrame, source: str) -> np.ndarray | float:
+    """A parameter's value in each row, or its fixed value if the table has no column for it."""
     low, high = parameter.bounds
     if parameter.name not in table:
         return low
@@ -166,7 +182,8 @@ def _column(parameter: Parameter, table: pd.DataFrame, source: str) -> np.ndarra
         allowed = f"a number from {low:g} to {high:g}, with a decimal point"
     else:
         valid, allowed = values == low, f"its fixed {low!r}"
-    if len(bad := np.flatnonzero(~valid)):
+    bad = np.flatnonzero(~valid)
+    if len(bad):
         raise ModelError(
             f"{source}, row {table.index[bad[0]]}: {parameter.name} is "
             f"{text(table[parameter.name].iloc[bad[0]])!r}. It must be {allowed}."
@@ -174,7 +191,8 @@ def _column(parameter: Parameter, table: pd.DataFrame, source: str) -> np.ndarra
     return values.to_numpy()
 
 
-def _rows(table: pd.DataFrame, subjects: pd.Index, source: str) -> np.ndarray:
+def _subject_rows(table: pd.DataFrame, subjects: pd.Index, source: str) -> np.ndarray:
+    """For each subject, the row of the table that holds their values."""
     if "subject" not in table and len(table) != 1:
         raise ModelError(
             f"{source} has {len(table)} rows and no subject column. Add one, or keep a single row "

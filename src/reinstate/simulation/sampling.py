@@ -1,6 +1,7 @@
 """Letting a model recall."""
 
-from dataclasses import dataclass
+import math
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,49 +9,31 @@ import numpy as np
 from jax import Array, lax
 
 from reinstate.data import RecallData
+from reinstate.data.dataset import UNIDENTIFIED
 from reinstate.data.long_table import MAX_RESPONSES
 from reinstate.data.read import DataLike
-from reinstate.data.synthetic import with_recalls
+from reinstate.data.synthetic import in_session_order, with_recalls
 from reinstate.errors import ModelError, ReinstateError, require_at_least
-from reinstate.models import Model, State
-from reinstate.models.sharing import NO_DISTRIBUTION, map_lists, outcome_count, probabilities_of
+from reinstate.models import Model, Response, State
+from reinstate.models.batching import map_lists
+from reinstate.models.distributions import INVALID_OUTCOME
+from reinstate.models.distributions import drawn_event as drawn_event
+from reinstate.models.observed import studied_words
+from reinstate.models.sharing import lists_to_run
+from reinstate.models.stepping import after_response, next_response, validity_rule
 from reinstate.models.values import ParamsLike, bind_to_data
 
 MAX_STUDY_EVENTS = 10**8
 # The most random numbers held at once.
 DRAWS_AT_ONCE = 2**23
-NOT_PROBABILITIES = -1
-
-
-def drawn_event(probabilities: Array, draw: Array) -> Array:
-    """The first possible event past a uniform draw. Rounding can never pick an impossible one."""
-    cumulative = lax.associative_scan(jnp.add, probabilities)
-    event = jnp.argmax((cumulative > draw * cumulative[-1]) & (probabilities > 0))
-    return jnp.where(jnp.isnan(cumulative[-1]), NOT_PROBABILITIES, event)
-
-
-@dataclass(frozen=True)
-class _Recall:
-    """Events from (repeats, events) uniform draws, among this many outcomes."""
-
-    outcomes: int
-
-    def __call__(self, state: State, draws: Array) -> Array:
-        def step(carry: tuple[State, Array], draw: Array) -> tuple[tuple[State, Array], Array]:
-            state, going = carry
-            probabilities = probabilities_of(state, self.outcomes)
-            event = jnp.where(going, drawn_event(probabilities, draw), 0)
-            return (state.retrieve(event.clip(1).astype(jnp.int32)), event > 0), event.astype(
-                jnp.int16
-            )
-
-        return jax.vmap(lambda draws: lax.scan(step, (state, jnp.array(True)), draws)[1])(draws)
 
 
 def simulate(
     model: Model, data: DataLike, params: ParamsLike = None, *, repeats: int = 1, seed: int = 0
 ) -> RecallData:
-    """Let the model study each list of `data` and recall it, `repeats` times.
+    """The lists of `data` as the model studies and recalls them, `repeats` times.
+
+    A model that remembers also goes through the earlier lists that a selection has left out.
 
     Args:
         params: a mapping for everyone, or a table or CSV file with a row a subject.
@@ -71,37 +54,134 @@ def simulate_values(
     *,
     equal_luck: bool = False,
 ) -> RecallData:
-    """`simulate`, given a row of checked values for each subject, or such for each repeat.
+    """`simulate`, given checked values as (subjects, parameters), or such a table for each repeat.
 
     With `equal_luck` every list gets the same random numbers, which sharpens comparisons of values.
     """
     require_at_least(1, repeats=repeats)
     require_at_least(0, seed=seed)
-    if data.presented.size * repeats > MAX_STUDY_EVENTS:
+    history = lists_to_run(model, data)
+    lists = history.data
+    if lists.presented.size * repeats > MAX_STUDY_EVENTS:
         raise ReinstateError(
-            f"{repeats:,} repeats of {len(data):,} lists are past the limit of "
+            f"{repeats:,} repeats of {len(lists):,} lists are past the limit of "
             f"{MAX_STUDY_EVENTS:,} study events in one simulation. Simulate fewer at a time."
         )
-    length = data.presented.shape[1]
-    most = min(model.most_recalls(length), MAX_RESPONSES)
-    recall = _Recall(outcome_count(model, length))
-    rounds = min(repeats, -(-len(data) * repeats * (most + 1) // DRAWS_AT_ONCE))
-    by_round = values if values.ndim == 3 else [values] * rounds
-    random, shape = np.random.default_rng(seed), (len(data), -(-repeats // len(by_round)), most + 1)
-    draws = (np.broadcast_to(random.random(shape[equal_luck:]), shape) for _ in by_round)
-    parts = [map_lists(model, recall, data, *each) for each in zip(by_round, draws, strict=True)]
-    recalls = np.concatenate(parts, axis=1)[:, :repeats]
-    _check(model, data, recalls)
+    most = min(model.most_recalls(lists.presented.shape[1]), MAX_RESPONSES)
+
+    # Repeats are simulated in rounds, so that few random numbers are held at once.
+    rounds = min(repeats, math.ceil(len(lists) * repeats * (most + 1) / DRAWS_AT_ONCE))
+    values_by_round = list(values) if values.ndim == 3 else [values] * rounds
+    shape = (len(lists), math.ceil(repeats / len(values_by_round)), most + 1)
+    random, parts = np.random.default_rng(seed), []
+    for round_values in values_by_round:
+        draws = random.random(shape[1:] if equal_luck else shape)
+        parts.append(
+            map_lists(model, _recall, history, round_values, np.broadcast_to(draws, shape))
+        )
+    outcomes, times = jax.tree.map(lambda *rows: np.concatenate(rows, axis=1)[:, :repeats], *parts)
+    _require_finished(model, lists, outcomes)
+
+    recalls, intrusions = _as_item_codes(model, lists, outcomes)
     source = f"{data.source} as simulated by {model.name}"
-    return with_recalls(data, recalls, source, model.intrusions, model.given_at_recall(data, most))
+    given = model.given_at_recall(lists, most)
+    simulated = with_recalls(lists, recalls, source, intrusions, given, times)
+    if len(lists) == len(data):
+        return simulated
+    origin, _ = in_session_order(lists, repeats)
+    return simulated.select(np.isin(origin, history.chosen))
 
 
-def _check(model: Model, data: RecallData, recalls: np.ndarray) -> None:
-    problems = {
-        f"failed: its {NO_DISTRIBUTION}": ((recalls == NOT_PROBABILITIES).any(axis=(1, 2))),
-        f"had not stopped after {recalls.shape[2] - 1} recalls. Raise its probability of stopping, "
-        "or keep it from repeating": recalls[:, :, -1].any(axis=1),
-    }
-    for problem, lists in problems.items():
-        if lists.any():
-            raise ModelError(f"On {data.describe_list(lists.argmax())}, {model.name} {problem}.")
+class _Recalling(NamedTuple):
+    """The course of one recall: the state, whether it goes on, and the seconds since it began."""
+
+    state: State
+    going: Array
+    elapsed: Array | None
+
+
+def _recall(model: Model, length: int, state: State, draws: Array) -> tuple[State, Any]:
+    """The `Walk` that turns each uniform draw into a response.
+
+    Its results are the outcomes and, if the model predicts times, the milliseconds of each.
+    """
+    start = _Recalling(state, jnp.array(True), jnp.zeros(()) if model.predicted.times else None)
+
+    def step(recalling: _Recalling, draw: Array) -> tuple[_Recalling, Any]:
+        return _respond(model, length, recalling, draw)
+
+    if not model.predicted.errors:
+        end, results = lax.scan(step, start, draws)
+        return end.state, results
+
+    # With errors most draws are never needed, and each costs the whole pool, so we leave early.
+    def goes_on(loop: tuple) -> Array:
+        output, recalling, _ = loop
+        return recalling.going & (output < len(draws))
+
+    def add_response(loop: tuple) -> tuple:
+        output, recalling, results = loop
+        recalling, result = step(recalling, draws[output])
+        results = jax.tree.map(lambda row, value: row.at[output].set(value), results, result)
+        return output + 1, recalling, results
+
+    no_times = jnp.zeros(len(draws)) if model.predicted.times else None
+    no_results = (jnp.zeros(len(draws), jnp.int32), no_times)
+    _, end, results = lax.while_loop(goes_on, add_response, (0, start, no_results))
+    return end.state, results
+
+
+def _respond(
+    model: Model, length: int, recalling: _Recalling, draw: Array
+) -> tuple[_Recalling, Any]:
+    """The course of recall after one more response, and that response's outcome and time."""
+    state, going, elapsed = recalling
+    deadline = model.predicted.deadline
+    time_left = None if elapsed is None or deadline is None else deadline - elapsed
+    response = next_response(model, length, state, time_left).from_uniform(draw)
+
+    valid = (response.outcome >= 0) & (response.outcome < model.outcome_count(length))
+    milliseconds = None
+    if elapsed is not None:
+        if response.time is None:
+            raise ModelError(f"{model.name} predicts times, so its responses need a time.")
+        valid &= (response.outcome == 0) | (jnp.isfinite(response.time) & (response.time >= 0))
+        elapsed = elapsed + response.time
+        milliseconds = 1000 * elapsed
+    outcome = jnp.where(going, jnp.where(valid, response.outcome, INVALID_OUTCOME), 0)
+    state = after_response(model, state, Response(outcome, response.time))
+    stored = outcome.astype(jnp.int32 if model.predicted.errors else jnp.int16)
+    return _Recalling(state, outcome > 0, elapsed), (stored, milliseconds)
+
+
+def _require_finished(model: Model, data: RecallData, outcomes: np.ndarray) -> None:
+    """Refuse (lists, repeats, events) outcomes in which a recall failed, or never stopped."""
+    failed = (outcomes == INVALID_OUTCOME).any(axis=(1, 2))
+    if failed.any():
+        raise ModelError(
+            f"On {data.describe_list(int(failed.argmax()))}, {model.name} failed: its "
+            f"{validity_rule(model)}."
+        )
+    unfinished = outcomes[:, :, -1].any(axis=1)
+    if unfinished.any():
+        raise ModelError(
+            f"On {data.describe_list(int(unfinished.argmax()))}, {model.name} had not stopped "
+            f"after {outcomes.shape[2] - 1} recalls. Raise its probability of stopping, or keep it "
+            "from repeating."
+        )
+
+
+def _as_item_codes(
+    model: Model, data: RecallData, outcomes: np.ndarray
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Outcomes as `with_recalls` takes them, and the words of the codes past the lists' length."""
+    if not model.predicted.errors:
+        return outcomes, model.intrusions
+    longest = np.count_nonzero(outcomes.any(axis=(0, 1)))
+    outcomes = outcomes[:, :, : longest + 1]
+    words, length = studied_words(model, data), data.presented.shape[1]
+    codes = np.where(outcomes > 0, length + outcomes, 0)
+    for position in range(length):
+        is_this_word = outcomes == words[:, position, None, None]
+        codes = np.where(is_this_word, data.presented[:, position, None, None], codes)
+    return codes, (*model.predicted.pool, UNIDENTIFIED)

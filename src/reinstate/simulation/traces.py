@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
 
 from reinstate.data.dataset import through_stop
 from reinstate.data.read import DataLike
-from reinstate.models import Model, State
-from reinstate.models.sharing import map_lists, outcome_count, probabilities_of, replay
+from reinstate.models import Distribution, Model, Response, State
+from reinstate.models.batching import map_lists
+from reinstate.models.observed import event_table, item_codes, observed_responses
+from reinstate.models.sharing import lists_to_run, take_rows
+from reinstate.models.stepping import Follow
 from reinstate.models.values import ParamsLike, bind_to_data
 
 
@@ -21,6 +23,9 @@ class Trace:
     Attributes:
         table: a row an event: its list, `output` position, `event` code (0 is the stop), `item`,
             `probability`, and `surprise` = −log(probability), infinite for an impossible event.
+            A model of errors adds the `outcome`. A model of times adds the `time`, and its
+            probabilities are densities per second. One that can only be sampled has neither
+            `probability` nor `surprise`.
         arrays: row for row, `probabilities` of all outcomes, and the state's own observables.
             CMR's are `context` and `supports`.
     """
@@ -32,29 +37,29 @@ class Trace:
         return self.arrays[name]
 
 
-@dataclass(frozen=True)
-class _Observe:
-    outcomes: int
-
-    def __call__(self, state: State, events: Array) -> dict[str, Array]:
-        def observe(state: State, _event: Array) -> dict[str, Array]:
-            return state.observables() | {"probabilities": probabilities_of(state, self.outcomes)}
-
-        return replay(state, events.astype(jnp.int32), observe)
-
-
 def trace(model: Model, data: DataLike, params: ParamsLike = None) -> Trace:
-    """Follow each list's recalls, without the repeats and intrusions that `score` removes."""
+    """The model's state as it follows each list's responses, without those that `score` removes."""
     model, data, values = bind_to_data(model, data, params)
-    events = data.cleaned_recalls(keep_repeats=model.allow_repeated_recalls)
-    real = through_stop(events)
-    padded = map_lists(
-        model, _Observe(outcome_count(model, data.presented.shape[1])), data, values, events
-    )
-    arrays = {name: rows[real] for name, rows in padded.items()}
-    table = data.event_keys(events, real)
-    probability = arrays["probabilities"][table.index, table["event"]]
-    with np.errstate(divide="ignore"):
-        return Trace(
-            table.assign(probability=probability, surprise=0 - np.log(probability)), arrays
-        )
+    history = lists_to_run(model, data)
+    in_one_order = take_rows(observed_responses(model, history.data), np.s_[:, None])
+    padded = map_lists(model, Follow(_read_event), history, values, in_one_order)
+
+    real = through_stop(item_codes(model, data))
+    lists, outputs = np.nonzero(real)
+    columns, arrays = take_rows(padded, (history.chosen[lists], 0, outputs))
+    return Trace(event_table(model, data, real).assign(**columns), arrays)
+
+
+def _read_event(
+    state: State, distribution: Distribution, response: Response
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """One event's entries in a trace's table, and in its arrays."""
+    columns, arrays = {}, dict(state.observables())
+    if distribution.has_likelihood:
+        columns["probability"] = distribution.prob(response)
+        # Subtracting from 0 gives a certain event the surprise 0, and not −0.
+        columns["surprise"] = 0 - distribution.log_prob(response)
+    probabilities = distribution.outcome_probabilities()
+    if probabilities is not None:
+        arrays["probabilities"] = probabilities
+    return columns, arrays

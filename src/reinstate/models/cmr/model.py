@@ -199,7 +199,9 @@ class CMR(Model):
     @property
     def runs_on_kernel(self) -> bool:
         # A subclass that studies in its own way may recall in its own way too.
-        return type(self).study is CMR.study
+        if type(self).study is not CMR.study or self.remembers:
+            return False
+        return not (self.predicted.errors or self.predicted.times)
 
     def _events(self, study_list: StudyList, dtype: Any) -> Events:
         """What parts know of one list. Numbers have the precision of the parameters."""
