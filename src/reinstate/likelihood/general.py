@@ -60,6 +60,9 @@ class GeneralEngine(CellEngine):
         # A GPU needs large batches to be busy; a CPU is fastest with those that fit its cache.
         size = batch_size(model, self.cells, followed.observed)
         self.batch_size = max(1, size // 4) if jax.default_backend() == "cpu" else size * 32
+        if model.remembers:
+            # There are often few sessions, and a batch's padding costs as much as they do.
+            self.batch_size = min(self.batch_size, len(self.members))
 
     def score_units(
         self, values: np.ndarray, cells: np.ndarray, count: int, wanted: Wanted
