@@ -96,13 +96,7 @@ CASES = {
         "lengths": [2, 6, 9, 9],
         "restudy": True,
         "model": PositionalCMR,
-        # Two presentations can tie for the most support. If ε decides a choice as well, the
-        # likelihood has a kink there and no gradient to compare, so choice is kept gentle.
-        "options": {
-            "allow_repeated_recalls": True,
-            "choice": "softmax",
-            "choice_sensitivity": (0, 0.05),
-        },
+        "options": {"allow_repeated_recalls": True, "choice": "softmax"},
     },
     "a user's own": {"lengths": [1, 4, 9, 9], "restudy": True, "model": Everything},
     "cymr's, restudied": {"lengths": [2, 6, 9, 9], "restudy": True, "model": CymrCMR},

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 import reinstate
 from reinstate import CMR, ImpossibleEventError, ModelError, Objective, score
-from reinstate.models.sharing import cells_by
+from reinstate.models.sharing import cells_by, make_study_lists
 
 LISTS = [("abcd", "dxbda"), ("abc", ""), ("abab", "ba", 2)]
 EVENTS = [-np.log(plain_cmr(PARAMS, *each[:2])) for each in LISTS]
@@ -86,7 +86,7 @@ def test_lists_share_a_study_phase_only_if_the_model_cannot_tell_them_apart():
     table = long_table(("abc", "a"), ("xyz", "z"), ("aba", "a"), ("ab", "a"), ("def", "d"))
     data = reinstate.read(table.assign(task=(table["item"] == "e").astype(int)))
     for model, expected in [(CMR(), [[0, 1, 4], [2], [3]]), (Tasked(), [[0, 1], [2], [3], [4]])]:
-        cells = cells_by(model.features(data), data, data.subject_index, most=9)
+        cells = cells_by(make_study_lists(model, data), data.subject_index, most=9)
         assert sorted(cells.order[a:b].tolist() for a, b in cells.spans) == expected
 
 

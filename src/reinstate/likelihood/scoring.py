@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
@@ -23,7 +24,7 @@ from reinstate.likelihood.masks import MaskLike
 from reinstate.models import Distribution, Model, Response, State
 from reinstate.models.batching import map_lists
 from reinstate.models.observed import event_table
-from reinstate.models.sharing import lists_to_run, take_rows
+from reinstate.models.sharing import lists_to_run, make_study_lists, take_rows
 from reinstate.models.stepping import Follow, validity_rule
 from reinstate.models.values import ParamsLike, bind_to_data
 
@@ -125,13 +126,18 @@ def score_lists(
         nll = np.asarray(list_nll(by_event.log_probability, events.scored, events.log_weight))
     failed = np.flatnonzero(~np.isfinite(nll))
     if len(failed):
-        raise _name_impossible(model, data, events, by_event, failed)
+        raise _name_impossible(model, data, values, events, by_event, failed)
     # Adding 0 turns −0 into 0.
     return by_event, nll + 0.0
 
 
 def _name_impossible(
-    model: Model, data: RecallData, events: Events, by_event: EventScores, failed: np.ndarray
+    model: Model,
+    data: RecallData,
+    values: np.ndarray,
+    events: Events,
+    by_event: EventScores,
+    failed: np.ndarray,
 ) -> ImpossibleEventError:
     """The error that names the first event without a usable probability, in the lists `failed`."""
     index = failed[0]
@@ -157,5 +163,9 @@ def _name_impossible(
     if probability == 0:
         remedy = "Change the parameters, mask such events, or set a lower bound (lb)."
     else:
-        remedy = f"A model's {validity_rule(model)}."
+        params = dict(zip(model.parameter_names, values[data.subject_index[index]], strict=True))
+        study_list = take_rows(make_study_lists(model, data), index)
+        with jax.enable_x64(True):
+            cause = model.invalid_number(params, jax.tree.map(jnp.asarray, study_list))
+        remedy = cause or f"A model's {validity_rule(model)}."
     return ImpossibleEventError(message, remedy)

@@ -228,6 +228,10 @@ class Model(eqx.Module):
         """Whether CMR's kernel computes this model's likelihood. See `CMR.numbers`."""
         return False
 
+    def invalid_number(self, params: "Params", study_list: "StudyList") -> str | None:
+        """A sentence that says why it gives this list no probabilities, if it can tell."""
+        return None
+
     def unknown_subjects(self, data: RecallData) -> np.ndarray:
         """For each of the data's subjects, whether it takes them for the average subject."""
         return np.zeros(len(data.subjects), dtype=bool)

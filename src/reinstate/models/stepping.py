@@ -157,7 +157,4 @@ def validity_rule(model: Model) -> str:
     rule = "outcome probabilities must be numbers from 0 to 1 that sum to 1"
     if model.predicted.times:
         return f"{rule}, and its times and their parameters must be positive"
-    return (
-        f"{rule}. In a variant of CMR, check that every rate lies from 0 to 1, and that no "
-        "strength is negative"
-    )
+    return rule

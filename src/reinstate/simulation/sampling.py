@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from reinstate.data import RecallData
-from reinstate.data.dataset import UNIDENTIFIED
+from reinstate.data.columns import UNIDENTIFIED
 from reinstate.data.long_table import MAX_RESPONSES
 from reinstate.data.read import DataLike
 from reinstate.data.synthetic import in_session_order, with_recalls
@@ -17,7 +17,6 @@ from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.models import Model, Response, State
 from reinstate.models.batching import map_lists
 from reinstate.models.distributions import INVALID_OUTCOME
-from reinstate.models.distributions import drawn_event as drawn_event
 from reinstate.models.observed import studied_words
 from reinstate.models.sharing import lists_to_run
 from reinstate.models.stepping import after_response, next_response, validity_rule

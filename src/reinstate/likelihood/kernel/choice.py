@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 from reinstate.likelihood.kernel.lanes import exp2, filled, if_below, log2, maximum
 from reinstate.likelihood.kernel.layout import (
     CHOSEN,
+    LEAST_TIED,
     LN2,
     MEAN_LOG,
     TIES,
-    TOP,
     TOTAL,
     Options,
     Scratch,
     inlined,
 )
-from reinstate.models.cmr.choice import EPSILON, SOFTMAX_EPSILON
+from reinstate.models.cmr.choice import EPSILON, SOFTMAX_EPSILON, TIED_WITHIN
 
 
 class Event(NamedTuple):
@@ -53,21 +53,17 @@ def choose(options: Options, work: Scratch, tau: Any, event: Event) -> Any:
         for j in range(low, size):
             powers[j] = if_below(a[j], options.tiny, 0, exp2(tau * logs[j]))
     unsupported, epsilon = _floors(options, tau)
+    least_tied = top - TIED_WITHIN * maximum(top, 0 - top)
     total, mean_log, ties = zero + epsilon * (size - first), zero, zero
     for j in range(first, size):
         total += maximum(powers[j], unsupported)
         mean_log += powers[j] * logs[j]
-        ties += if_below(a[j], top, 0, 1)
+        ties += if_below(a[j], least_tied, 0, 1)
     chosen = zero
     for j in range(low, high):
         chosen += weight(options, tau, powers[j])
-    kept[TOP], kept[TIES], kept[TOTAL], kept[MEAN_LOG], kept[CHOSEN] = (
-        top,
-        ties,
-        total,
-        mean_log,
-        chosen,
-    )
+    kept[LEAST_TIED], kept[TIES] = least_tied, ties
+    kept[TOTAL], kept[MEAN_LOG], kept[CHOSEN] = total, mean_log, chosen
     return chosen / total
 
 
@@ -95,9 +91,11 @@ def unchoose(options: Options, work: Scratch, tau: Any, event: Event, share: Any
         d_logs += d_log
         d_tau += d_log * logs[j]
     # But for ε, the largest support would cancel. Ties share its gradient, as in JAX.
-    top, slope, d_top = kept[TOP], tau * d_total, 0 - tau * d_logs / maximum(kept[TIES], 1)
+    least_tied, slope = kept[LEAST_TIED], tau * d_total
+    d_top = 0 - tau * d_logs / maximum(kept[TIES], 1)
     for j in range(first, size):
-        d_a[j] += _through_log(options, slope * powers[j] + if_below(a[j], top, 0, d_top), a[j])
+        d_log = slope * powers[j] + if_below(a[j], least_tied, 0, d_top)
+        d_a[j] += _through_log(options, d_log, a[j])
     return LN2 * d_tau
 
 

@@ -45,7 +45,7 @@ MFC, MCF = range(2)
 OWN, SHARED, LEARNED = range(3)
 # What the forward pass keeps of each drift, and of each event, for the backward pass.
 OF_DRIFT = RHO, ROOT, OVERLAP, SCALE = range(4)
-OF_EVENT = TOP, TIES, TOTAL, MEAN_LOG, CHOSEN, STOP, RATIO, USED = range(8)
+OF_EVENT = LEAST_TIED, TIES, TOTAL, MEAN_LOG, CHOSEN, STOP, RATIO, USED = range(8)
 
 
 class Options(NamedTuple):

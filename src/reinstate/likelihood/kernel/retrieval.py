@@ -6,7 +6,7 @@ import numpy as np
 
 from reinstate.likelihood.kernel.choice import Event, weight
 from reinstate.likelihood.kernel.drift import retain, unretain
-from reinstate.likelihood.kernel.lanes import exp2, filled, log2, maximum, sqrt
+from reinstate.likelihood.kernel.lanes import exp2, filled, if_below, log2, maximum, sqrt
 from reinstate.likelihood.kernel.layout import (
     CONTEXT,
     LN2,
@@ -24,6 +24,7 @@ from reinstate.likelihood.kernel.layout import (
     inlined,
 )
 from reinstate.likelihood.kernel.supports import meaning, unmeaning
+from reinstate.models.cmr.choice import LEAST_SHARE
 
 
 @inlined
@@ -99,7 +100,8 @@ def share(options: Options, cell: Cell, work: Scratch, event: Event) -> None:
     tau, kappa = _sensitivities(cell, k)
     top = _top_weight(options, work, tau, event)
     for entry in range(low, high):
-        work.shares[entry] = exp2(kappa * log2(weight(options, tau, work.powers[k, entry]) / top))
+        power = exp2(kappa * log2(weight(options, tau, work.powers[k, entry]) / top))
+        work.shares[entry] = if_below(power, LEAST_SHARE, 0, power)
 
 
 @inlined

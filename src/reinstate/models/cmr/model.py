@@ -20,6 +20,7 @@ from reinstate.models.cmr.numbers import (
     Stopping,
     Values,
     assemble,
+    first_fault,
 )
 from reinstate.models.cmr.parameters import (
     ENCODING_STRENGTH,
@@ -195,6 +196,9 @@ class CMR(Model):
             last=jnp.zeros((), jnp.int32),
             rules=rules,
         )
+
+    def invalid_number(self, params: Params, study_list: StudyList) -> str | None:
+        return first_fault(self.numbers(params, study_list))
 
     @property
     def runs_on_kernel(self) -> bool:

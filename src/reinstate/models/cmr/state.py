@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from reinstate.models.cmr.associations import Memory
-from reinstate.models.cmr.choice import CHOICE_RULES
+from reinstate.models.cmr.choice import CHOICE_RULES, LEAST_SHARE
 from reinstate.models.cmr.context import direction, drift
 from reinstate.models.cmr.numbers import LayerNumbers, Numbers, Rules, after_recalls
 from reinstate.models.cmr.stopping import capped, least_stop_probability, support_ratio_stop
@@ -120,7 +120,8 @@ class CMRState(State):
         # Past the end of recall the item may be gone. The result is unused, but must be finite.
         logs = jnp.log(jnp.where(traces & (weights > 0), weights, 1))
         below_top = jnp.where(traces, logs - jnp.where(traces, logs, -jnp.inf).max(), 0)
-        return jnp.exp(self._now("mfc_sensitivity") * below_top) * (traces | ~traces.any())
+        shares = jnp.exp(self._now("mfc_sensitivity") * below_top)
+        return jnp.where(shares < LEAST_SHARE, 0, shares) * (traces | ~traces.any())
 
     def _now(self, name: str) -> Array:
         """A parameter of choice or stopping, after the recalls so far."""

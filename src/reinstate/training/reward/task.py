@@ -10,9 +10,9 @@ import numpy as np
 from jax import Array, lax
 
 from reinstate.models import StudyList
+from reinstate.models.distributions import drawn_event
 from reinstate.models.seq2seq.inverse import InverseEmbedding
 from reinstate.models.seq2seq.network import Decoding, Network, Wiring
-from reinstate.simulation.sampling import drawn_event
 from reinstate.training.reward.settings import RewardTraining
 
 
