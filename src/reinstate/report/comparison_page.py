@@ -35,8 +35,11 @@ def write_comparison_report(
 
 def comparison_page(comparison: "Comparison") -> str:
     """The HTML of a comparison's report."""
+    # All the models have the same events.
+    first_model = next(iter(comparison.run["models"].values()))
     return render_page(
         "comparison.html",
+        events=first_model["options"].get("events"),
         run=comparison.run,
         outcome=comparison.outcome,
         ranking=comparison.ranking.to_dict("records"),
