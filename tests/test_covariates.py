@@ -175,3 +175,19 @@ def test_a_confounded_column_is_the_first_that_adds_no_rank(seed, rows, columns)
     ranks = [np.linalg.matrix_rank(with_intercept[:, : n + 2]) for n in range(columns)]
     expected = next((n for n, rank in enumerate(ranks) if rank < n + 2), None)
     assert confounded_column(1000 * design + 2000) == expected
+
+
+@pytest.mark.parametrize("term", ["list", "C(list)"])
+def test_a_formula_on_list_finds_its_effect_in_a_simulation_with_repeats(term):
+    design = reinstate.read(long_table(*[("abcdefghijkl", "")] * 2))
+    model = CMR(formulas=f"recall_drift_rate ~ {term}", **OTHERS)
+    slope = model.for_data(design).parameter_names[-1]
+    truth = PARAMS | {"recall_drift_rate": 0.3, slope: 1.0}
+    simulated = reinstate.simulate(model, design, truth, repeats=400)
+    fit = reinstate.fit(model, simulated, method=QUICK)
+    assert fit.table[slope][0] == pytest.approx(1.0, abs=0.2)
+
+    # Real lists in the same table have no source, and keep their own numbers.
+    real = long_table(("abc", "ca", 2), ("abc", "bc", 2))
+    mixed = reinstate.score(model, pd.concat([simulated.to_frame(), real]), truth)
+    assert mixed["nll"][1] == pytest.approx(reinstate.score(model, real, truth)["nll"][0])

@@ -92,10 +92,16 @@ def covariate_from(
     spellings = map(label_key, labels(cells.dropna().drop_duplicates()).sort_values())
     # Spellings that differ in letter case alone are one level.
     levels = tuple({word_key(each): each for each in spellings if each not in NO_NUMBER}.values())
-    if not 1 < len(levels) <= MOST_LEVELS:
+    column = column_of(name)
+    if len(levels) < 2:
+        found = f"is always {levels[0]}" if levels else "is always blank"
         raise DataError(
-            f"{source}: {column_of(name)} has the values {abridge(levels) or 'none'}. A "
-            f"condition needs 2 to {MOST_LEVELS}, and a covariate needs numbers throughout."
+            f"{source}: {column} {found} in these lists, and a condition needs at least two values."
+        )
+    if len(levels) > MOST_LEVELS:
+        raise DataError(
+            f"{source}: {column} has {len(levels):,} different values ({abridge(levels)}). A "
+            f"condition may have at most {MOST_LEVELS}, and a covariate needs numbers throughout."
         )
     return Covariate(parameter, name, levels)
 
