@@ -38,7 +38,9 @@ POOLS = {
             "Stimulus",
             "Wort",
             "Word pool",
-            "name",
+            "Name",
+            "NOUN",
+            "x",
         )
     },
     "title": "Recall pilot\n\nword\n" + PLAIN,
@@ -78,6 +80,10 @@ def test_a_header_is_noted(tmp_path, caplog):
     assert "'word' on line 1" in caplog.text
     assert "taken as a header" in read(IDS, pool=path).notes[0]
     assert read(IDS, pool=saved(tmp_path, PLAIN)).notes == ()
+    series = saved(tmp_path, pd.Series(WORDS).to_csv())
+    from_zero = read(long_table(([0, 7], [7])), pool=series)
+    assert from_zero.words[0].tolist() == ["ant", "hen"]
+    assert ["taken as a header" in note for note in from_zero.notes] == [True]
 
 
 @given(st.permutations(range(8)), st.sampled_from([0, 1, 101]), st.booleans(), st.booleans())
@@ -103,6 +109,7 @@ def test_pools_in_python():
         ("item\nitem_a\nitem_b\nitem_c\n", [1, 2], ["item_a", "item_b"]),
         ("word 1\nword 2\nword 3\n", [1, 2], ["word 1", "word 2"]),
         ("x\ny\nz\n", [1, 2], ["x", "y"]),
+        ("noun\n" + PLAIN, [1, 9], ["noun", "hen"]),
         ("ice cream\nParis, Texas\nNA\n007\nowl\n", [1, 2, 3, 4], None),
         ("ant\n\ncat\ndog\n", [1, 4], ["ant", "dog"]),
         ("ant\n\ncat\ndog\n", [2, 3], ["cat", "dog"]),
@@ -118,6 +125,11 @@ def test_words_that_are_no_headers_and_blank_lines_that_the_ids_explain(tmp_path
     [
         ("Tiere\n" + PLAIN, "line 1: 'Tiere' may be a header"),
         ("label\n" + "\n".join(WORDS[::-1]), "'label' may be a header"),
+        *[
+            (f"{noun}\n{PLAIN}", f"'{noun}' may be a header")
+            for noun in ("target", "name", "label", "list", "text", "cue", "noun")
+        ],
+        (pd.Series(WORDS).to_csv(), "id 1 may be 'ant' or 'bee'"),
         (PLAIN.replace("dog\n", "dog\n\n"), "line 5 is blank"),
         (",word\n" + lines("{n},{word}", start=0), "id 1 may be 'ant' or 'bee'"),
         (lines("{n},{word}").replace("8", "7"), "same id"),
@@ -144,6 +156,7 @@ def test_an_unclear_pool_is_refused(tmp_path, text, message):
         "Proband\r\n7\r\n\r\n7\r\n9\r\n",
         "Recall pilot\n\nParticipant\n7\n7\n9\n",
         ",subject\n0,7\n1,7\n2,9\n",
+        ",0\n0,7\n1,7\n2,9\n",
         "id;session;Subject ID\n1;1;7\n2;1;7\n3;1;9\n",
     ],
 )

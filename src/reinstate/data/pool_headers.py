@@ -10,10 +10,13 @@ WORD_HEADERS = {
     *("stimulus", "stimuli", "stim", "wort", "wörter", "mot", "mots", "palabra", "woord", "parola"),
 }
 # These head columns of words too, but they are as likely to be words of the pool.
-POSSIBLE_HEADERS = {
+ORDINARY_NOUNS = {
     *("name", "names", "label", "text", "target", "cue", "term", "concept", "string", "token"),
-    *("pool", "list", "value", "vocabulary", "x", "v1", "var1", "column1", "0"),
+    *("pool", "list", "value", "vocabulary", "noun"),
 }
+# What R, pandas and spreadsheets call a column that has no name.
+DEFAULT_NAMES = {"x", "v1", "var1", "column1", "0"}
+POSSIBLE_HEADERS = ORDINARY_NOUNS | DEFAULT_NAMES
 ID_HEADERS = {"id", "ids", "no", "nr", "num", "number", "itemno", "itemnos", "wordno", "itemid"}
 # Fewer words than this may share a letter case, or be in alphabetical order, by chance.
 ENOUGH_FOR_A_PATTERN = 6
@@ -52,8 +55,9 @@ def is_header_of_words(lines: list[Line], source: str, used: set[str], notes: li
     is_named = bool(names) and (" " not in first or parts <= WORD_HEADERS | POSSIBLE_HEADERS)
     is_possible = word_key(first) in POSSIBLE_HEADERS and not _is_like_others(first, others)
     may_be_named = bool(names) or is_possible
-    stands_out = _stands_out(first, others)
-    if not (is_named or may_be_named or stands_out):
+    has_other_case = _has_other_case(first, others)
+    stands_out = has_other_case or _is_out_of_order(first, others)
+    if not (may_be_named or stands_out):
         if used == {str(number) for number in range(1, len(lines))}:
             notes.append(
                 f"The data use every word of {source} but the last. If {first!r} is a header and "
@@ -66,7 +70,12 @@ def is_header_of_words(lines: list[Line], source: str, used: set[str], notes: li
             f"header, since the data use the id {len(lines)}."
         )
         return False
-    if is_named or (may_be_named and stands_out):
+    if word_key(first) in ORDINARY_NOUNS:
+        # Order does not settle it, since a word may have been put at the top of a sorted pool.
+        is_header = has_other_case
+    else:
+        is_header = is_named or (may_be_named and stands_out)
+    if is_header:
         return True
     raise DataError(
         f"{source}, line {lines[0].number}: {first!r} may be a header or the pool's first word. "
@@ -81,12 +90,19 @@ def _is_like_others(first: str, others: list[str]) -> bool:
     return len(first) == 1 and all(len(word) == 1 for word in others)
 
 
-def _stands_out(first: str, others: list[str]) -> bool:
-    """Whether the first line breaks a pattern that all the other lines keep."""
+def _has_other_case(first: str, others: list[str]) -> bool:
+    """Whether all lines but the first are in lower case, or all but the first in upper case."""
     if len(others) < ENOUGH_FOR_A_PATTERN:
         return False
     for in_case in (str.islower, str.isupper):
         if all(map(in_case, others)) and not in_case(first):
             return True
+    return False
+
+
+def _is_out_of_order(first: str, others: list[str]) -> bool:
+    """Whether all lines but the first are in alphabetical order."""
+    if len(others) < ENOUGH_FOR_A_PATTERN:
+        return False
     keys = [word_key(word) for word in others]
     return keys == sorted(keys) and word_key(first) > keys[0]

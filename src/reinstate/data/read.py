@@ -75,7 +75,9 @@ def _long_table(source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
     is_path = isinstance(source, str | os.PathLike)
     if not is_path and not isinstance(source, pd.DataFrame | np.ndarray | list | tuple):
         raise DataError(f"Data must be a path, a DataFrame or a matrix, not {source!r:.60}.")
-    name = str(source) if is_path else type(source).__name__.replace("ndarray", "matrix")
+    # A Python list of rows is not called a list, which here means a list of words.
+    kind = "DataFrame" if isinstance(source, pd.DataFrame) else "matrix"
+    name = str(source) if is_path else kind
     path = _example_path(name) if name.startswith("example:") else Path(name).expanduser()
     suffix = path.suffix.lower() if is_path else ""
 

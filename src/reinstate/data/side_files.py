@@ -116,9 +116,19 @@ def without_title(lines: list[Line], names: Collection[str]) -> list[Line]:
         is_phrase = " " in first and not set(header_words(first)).issubset(names)
         if len(line.filled) > 1 or (has_word(first, names) and not is_phrase):
             return lines[index:]
+        if not is_phrase and _heads_row_numbers(lines[index:]):
+            return lines[index:]
         if not is_phrase and len(line.cells) == 1:
             break
     return lines
+
+
+def _heads_row_numbers(lines: list[Line]) -> bool:
+    """Whether the first line is a header like `,0`, which pandas and R put above numbered rows."""
+    top, below = lines[0], lines[1:]
+    if len(top.cells) != 2 or top.cells[0] or not below:
+        return False
+    return all(is_number(line.cells[0]) for line in below)
 
 
 def read_list_values(path: PathLike, option: str, count: int, notes: list[str]) -> list[str]:
@@ -133,7 +143,7 @@ def read_list_values(path: PathLike, option: str, count: int, notes: list[str]) 
     top, below = lines[0], lines[1:]
     column = _value_column(path, lines, option)
     values = [line.cells[column] for line in lines]
-    if below and _is_header(values[0], values[1:], names):
+    if below and (_heads_row_numbers(lines) or _is_header(values[0], values[1:], names)):
         if len(below) != count:
             raise DataError(
                 f"{path} has {len(below):,} values for {count:,} lists, if {values[0]!r} on line "
