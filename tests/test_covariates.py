@@ -179,15 +179,27 @@ def test_a_confounded_column_is_the_first_that_adds_no_rank(seed, rows, columns)
 
 @pytest.mark.parametrize("term", ["list", "C(list)"])
 def test_a_formula_on_list_finds_its_effect_in_a_simulation_with_repeats(term):
-    design = reinstate.read(long_table(*[("abcdefghijkl", "")] * 2))
+    design = reinstate.read(long_table(*[("abcdefghijkl", "")] * 2).eval("number = list"))
     model = CMR(formulas=f"recall_drift_rate ~ {term}", **OTHERS)
     slope = model.for_data(design).parameter_names[-1]
     truth = PARAMS | {"recall_drift_rate": 0.3, slope: 1.0}
-    simulated = reinstate.simulate(model, design, truth, repeats=400)
+    simulated = reinstate.simulate(model, design, truth, repeats=4000)
     fit = reinstate.fit(model, simulated, method=QUICK)
     assert fit.table[slope][0] == pytest.approx(1.0, abs=0.2)
+    by_copy = fitted(model.formulas.replace("list", "number"), simulated).table
+    assert fit.table[slope][0] == pytest.approx(by_copy[slope.replace("list", "number")][0])
 
     # Real lists in the same table have no source, and keep their own numbers.
     real = long_table(("abc", "ca", 2), ("abc", "bc", 2))
     mixed = reinstate.score(model, pd.concat([simulated.to_frame(), real]), truth)
     assert mixed["nll"][1] == pytest.approx(reinstate.score(model, real, truth)["nll"][0])
+
+
+def test_messages_name_the_cause_and_its_remedy(table):
+    with pytest.raises(ModelError, match=r"__twice.*Drop that term from the formula\.$"):
+        fitted("recall_drift_rate ~ year + twice", table.assign(twice=2 * table["year"]))
+    for term, message in (("year", "do not identify.*random folds"), ("C(year)", "is always 1")):
+        model = CMR(formulas=f"recall_drift_rate ~ {term}")
+        with pytest.raises(DataError, match=message):
+            reinstate.compare([model], table, folds="year")
+        assert repr(model.for_fitting(reinstate.read(table))) == repr(model)

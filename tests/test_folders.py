@@ -7,10 +7,13 @@ import sys
 import pytest
 import released
 from builders import PARAMS, VECTORS, WORDS, dataset
+from matplotlib.figure import Figure
 
 import reinstate
 from reinstate import CMR, DataError, ModelError, StorageError
 from reinstate.cli import main
+from reinstate.report.render import render
+from reinstate.runs.signature import is_our_report
 
 QUICK = reinstate.MultiStart(starts=2, steps=5)
 DATA = dataset(*(("abcd", recall, who) for who in (1, 2) for recall in ("dcb", "da", "ab", "c")))
@@ -163,3 +166,60 @@ def test_further_words_need_the_vectors_again(tmp_path):
     with pytest.raises(DataError, match=r"saved fit has no vector.*w3.*Give made up again"):
         reinstate.load(tmp_path).score(further)
     assert reinstate.load(tmp_path, vectors=VECTORS).score(further)["events"][0] == 3
+
+
+def test_overwriting_deletes_our_stale_report_and_no_other(command, tmp_path):
+    line = "fit data.csv --model cmr --starts 2 --steps 3 --no-report --out run"
+    report = tmp_path / "run/report.html"
+    assert "Wrote run" in command(line).err
+    again = command(line).err
+    assert "Opened the finished run" in again
+    assert "Wrote" not in again
+    assert "Fitted" not in again
+
+    command("report data.csv --fit run")
+    ours = report.read_text(encoding="utf-8")
+    command(f"{line} --overwrite --seed 1")
+    assert not report.exists()
+    for seed, mine in enumerate(["mine", ours.replace("<h1>", "<h1>Mine: "), ours + "Notes"], 2):
+        report.write_text(mine, encoding="utf-8")
+        command(f"{line} --overwrite --seed {seed}")
+        assert report.read_text(encoding="utf-8") == mine
+
+
+def test_our_pictures_and_the_unsigned_pages_of_version_1_are_known(tmp_path):
+    picture, page = tmp_path / "training.png", tmp_path / "report.html"
+    Figure().savefig(picture)
+    assert not is_our_report(picture, 2)
+    picture.write_bytes(render(Figure(), "png"))
+    assert is_our_report(picture, 2)
+    page.write_text("<style>\n:root { --people: #222; --model: #d55e00; }")
+    assert is_our_report(page, 1)
+    assert not is_our_report(page, 2)
+    page.write_text("mine")
+    assert not is_our_report(page, 1)
+
+
+def test_a_copy_in_the_folder_brings_the_options_and_not_the_mask(command, tmp_path, caplog):
+    model = CMR(learn_after_drift=False)
+    fit = reinstate.fit(model, DATA, method=QUICK, mask="first-recall", out="run")
+    expected = fit.score(DATA, mask=None)["nll"]
+    text = fit.table.drop(columns="nll").assign(note="checked").to_csv().strip()
+    for name in ("run/edited.csv", "elsewhere.csv"):
+        (tmp_path / name).write_text(text)
+    assert reinstate.score(CMR(), DATA, "run/edited.csv")["nll"].equals(expected)
+    assert "options of its fit: learn_after_drift=False" in caplog.text
+    assert "fitted with mask=['first-recall']" in caplog.text
+    caplog.clear()
+    reinstate.score(model, DATA, "run/edited.csv", mask="first-recall")
+    plain = reinstate.score(CMR(), DATA, "elsewhere.csv")["nll"]
+    assert plain.equals(reinstate.score(CMR(), DATA, fit.table)["nll"])
+    assert not plain.equals(expected)
+    assert not caplog.text
+
+    fit.table.assign(recall_drift_rate__list=0).to_csv("run/other.csv")
+    reinstate.score(CMR(formulas="recall_drift_rate ~ list"), DATA, "run/other.csv")
+    assert caplog.text.count("does not bring that fit's options") == 1
+    printed = command("score data.csv --model cmr --params run/edited.csv").err
+    assert "CMR(learn_after_drift=False)" in printed
+    assert "fitted with mask=" in printed

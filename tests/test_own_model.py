@@ -130,3 +130,25 @@ def test_edited_code_is_another_run(tmp_path):
         reinstate.fit(Edited(), DATA, out=tmp_path)
     fit = reinstate.fit(Edited(), DATA, out=tmp_path, overwrite=True)
     assert fit.table["boost"][0] == pytest.approx(1.5, rel=1e-3)
+
+
+def test_a_fit_opens_with_edited_code_and_says_so(tmp_path, caplog):
+    def marked(factor):
+        class Edited(Marked):
+            def study(self, params, study_list):
+                return super().study({**params, "boost": params["boost"] * factor}, study_list)
+
+        return Edited
+
+    class Edited(marked(1)):
+        def features(self, data):
+            return 1 - data.study_values("marked")
+
+    fit = reinstate.fit(marked(1)(), DATA, out=tmp_path)
+    for kind, edited in ((marked(1), False), (marked(2), True), (Edited, True)):
+        caplog.clear()
+        pd.testing.assert_frame_equal(reinstate.load(tmp_path, model=kind()).table, fit.table)
+        reinstate.score(kind(), DATA.select(list=[1, 2]), tmp_path / "fits.csv")
+        assert caplog.text.count("The code of Edited has changed") == 2 * edited
+    with pytest.raises(StorageError, match=r"fitted with total=1.0 \(not 2.0\)\. To open"):
+        reinstate.load(tmp_path, model=Edited(total=2.0))

@@ -83,3 +83,28 @@ def test_a_network_marks_and_names_subjects_that_it_never_saw(caplog):
     assert fit.score(renamed)["unknown_subject"].tolist() == [False, True]
     assert fit.score(renamed, per="list")["unknown_subject"].sum() == 4
     assert "not trained on subject LTP003" in caplog.text
+
+
+def test_a_subject_whose_recalls_are_all_masked_is_blank(tmp_path):
+    firsts_only = RECALLS | {2: ["d", "a", "", "c"]}
+    data = dataset(*(("abcd", each, who) for who, own in firsts_only.items() for each in own))
+    reinstate.fit(CMR(), data, mask="first-recall", method=QUICK, out=tmp_path)
+    fit = reinstate.load(tmp_path)
+    known = fit.table.iloc[1].dropna().index.tolist()
+    assert known == ["subject", "nll", "stop_probability_scale", "stop_probability_growth"]
+    assert "Subject 2 has no recall that the mask keeps" in fit.cautions()[0]
+    without = reinstate.fit(CMR(), OTHERS, mask="first-recall", method=QUICK)
+    pd.testing.assert_frame_equal(fit.without_blanks().table, without.table)
+
+    alone = data.select(subject=2)
+    with pytest.raises(ModelError, match="no recall to fit"):
+        reinstate.fit(CMR(), alone, mask="first-recall", pooled=True)
+    only_stopping = CMR(**PARAMS | {"stop_probability_scale": (0, 1)})
+    assert "blank" not in reinstate.fit(only_stopping, alone, mask="first-recall").run
+
+
+def test_a_total_that_needs_blank_values_is_blank():
+    fit = reinstate.fit(CMR(), DATA, method=QUICK)
+    assert fit.score(DATA, per="total")["nll"][0] == pytest.approx(fit.table["nll"].sum())
+    recalling = DATA.to_frame().replace({"item": {"x": "a"}})
+    assert np.isnan(fit.score(recalling, per="total")["nll"][0])

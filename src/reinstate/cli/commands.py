@@ -18,7 +18,15 @@ from reinstate.cli.console import (
 )
 from reinstate.cli.models import build_model_and_method, build_model_and_values, load_fit
 from reinstate.cli.settings import parse_settings
-from reinstate.cli.steps import add_report, build_scheduler, keep_inputs, read_data, short_run
+from reinstate.cli.steps import (
+    add_report,
+    build_scheduler,
+    keep_inputs,
+    read_data,
+    short_run,
+    will_only_open,
+    wrote_or_opened,
+)
 from reinstate.errors import ReinstateError, suggest
 
 
@@ -135,6 +143,7 @@ def fit(
         keep_inputs(out / name, data)
         if adapt:
             keep_inputs(out / name, adapt / name)
+    opened = will_only_open(out, overwrite)
     with progress(f"Fitting {chosen.name}") as show:
         result = reinstate.fit(
             chosen,
@@ -152,8 +161,9 @@ def fit(
             workers=workers,
             progress=show,
         )
-    note_outcome(result.outcome, f"Fitted {result.summary()}.", *result.cautions())
-    note(f"Wrote {out / FITS}")
+    verb = "Saved fit:" if opened else "Fitted"
+    note_outcome(result.outcome, f"{verb} {result.summary()}.", *result.cautions())
+    note(wrote_or_opened(out if opened else out / FITS, opened))
     if not no_report:
         from reinstate.report.fit_page import fit_page
 
@@ -180,7 +190,11 @@ def score(
     """Print the negative log-likelihood at given values, as CSV."""
     lists = read_data(data, where, reading)
     chosen, values = build_model_and_values(model, settings, vectors, params)
+
+    from reinstate.likelihood.scoring import note_fitted_likelihood
+
     with short_run(workers):
+        note_fitted_likelihood(params, exclude, lb, unordered)
         table = reinstate.score(
             chosen, lists, values, per=per, mask=exclude, lb=lb, unordered=unordered, seed=seed
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import reinstate
-from reinstate.cli.console import note
+from reinstate.cli.console import note, printed_warnings
 from reinstate.cli.settings import parse_settings
 from reinstate.errors import ReinstateError
 
@@ -50,14 +50,15 @@ def build_model(
     spec: str, settings: list[str] | None, vectors: "VectorsLike", params: Path | None = None
 ) -> "Model":
     """The model that `--model` and `--set` name. If `params` is a fit's, it has those settings."""
-    from reinstate.models.saved import fit_beside
+    from reinstate.models.beside import fit_beside
 
     name, inline_settings = split_model(spec)
     model_class = find_class(name)
     given = parse_settings([*inline_settings, *(settings or [])])
-    saved = fit_beside(params) if params else None
-    if params is not None and saved is not None:
-        model = _model_of_fit(model_class, given, vectors, params, saved)
+    with printed_warnings():
+        record = fit_beside(params) if params else None
+    if params is not None and record is not None:
+        model = _model_of_fit(model_class, given, vectors, params, record)
     else:
         if model_class.USES_VECTORS:
             given.setdefault("vectors", vectors)
@@ -73,16 +74,20 @@ def _model_of_fit(
     changes: dict[str, Any],
     vectors: "VectorsLike",
     params: Path,
-    saved: "Record",
+    record: "Record",
 ) -> "Model":
     """The model of the fit that `params` belongs to, with some settings changed."""
+    from reinstate.models.edits import warn_if_edited
     from reinstate.models.protocol import name_of
     from reinstate.models.saved import restore_model
 
+    saved = record["run"]["model"]
     if saved["name"] != name_of(model_class):
         option = "--model" if saved["built_in"] else "--model FILE.py:Class"
         raise ReinstateError(f"{params} is from a fit of {saved['name']}. Give that as {option}.")
     model, _ = restore_model(params.parent, saved, model_class, vectors)
+    with printed_warnings():
+        warn_if_edited(model, record["outcome"], params.parent)
     if not changes:
         return model
     if model.has_weights:
@@ -130,7 +135,8 @@ def load_fit(folder: Path, spec: str | None, vectors: "VectorsLike") -> "Fit":
     if not spec:
         return reinstate.load(folder, vectors=vectors)
     name, inline_settings = split_model(spec)
-    fit = reinstate.load(folder, model=find_class(name), vectors=vectors)
+    with printed_warnings():
+        fit = reinstate.load(folder, model=find_class(name), vectors=vectors)
     model_settings, _ = _separate(inline_settings)
     if model_settings:
         as_given = fit.model.replace(**parse_settings(model_settings))

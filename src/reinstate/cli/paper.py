@@ -15,7 +15,7 @@ from reinstate.cli.console import (
     progress,
 )
 from reinstate.cli.settings import parse_settings
-from reinstate.cli.steps import build_scheduler, read_data
+from reinstate.cli.steps import build_scheduler, read_data, will_only_open, wrote_or_opened
 from reinstate.errors import ReinstateError, suggest
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ def optimize(
         "iterations": iterations,
     }
     network, training = _network_and_training(flags, settings, vectors, quick)
+    opened = will_only_open(out, overwrite)
     with progress("Training") as show:
         result = reinstate.optimize(
             network, training, words=words, out=out, seed=seed, overwrite=overwrite, progress=show
@@ -73,7 +74,8 @@ def optimize(
     FOLDER.add_report(
         out, result.run, PICTURE, lambda: render(training_figure(result), "png"), overwrite
     )
-    note_outcome(result.outcome, *network.notes, f"The network {result.summary()}.", f"Wrote {out}")
+    note_outcome(result.outcome, *network.notes, f"The network {result.summary()}.")
+    note_lines(wrote_or_opened(out, opened))
     print_table(result.checkpoints)
 
 

@@ -40,6 +40,20 @@ def keep_inputs(out: Path, *inputs: str | Path) -> None:
             raise StorageError(f"{out} is an input of this command. Name another file to write.")
 
 
+def will_only_open(out: Path, overwrite: bool) -> bool:
+    """Whether `out` holds a finished run, which a command will only open or refuse."""
+    from reinstate.data.run_file import RUN
+
+    return (out / RUN).exists() and not overwrite
+
+
+def wrote_or_opened(out: Path, opened: bool) -> str:
+    """The line that says what a command did with its folder."""
+    if opened:
+        return f"Opened the finished run in {out}. Give --overwrite to compute it again."
+    return f"Wrote {out}"
+
+
 def build_scheduler(
     address: str | None, ca_file: Path | None, cert: Path | None, key: Path | None
 ) -> Any:

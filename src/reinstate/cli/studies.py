@@ -14,7 +14,14 @@ from reinstate.cli.console import (
     progress,
 )
 from reinstate.cli.models import build_model_and_method
-from reinstate.cli.steps import add_report, build_scheduler, keep_inputs, read_data
+from reinstate.cli.steps import (
+    add_report,
+    build_scheduler,
+    keep_inputs,
+    read_data,
+    will_only_open,
+    wrote_or_opened,
+)
 from reinstate.errors import ReinstateError
 
 if TYPE_CHECKING:
@@ -57,6 +64,7 @@ def compare(
     number_or_column: int | str | None = folds
     if folds and folds.removeprefix("-").isdecimal():
         number_or_column = int(folds)
+    opened = will_only_open(out, overwrite)
     with progress("Comparing") as show:
         result = reinstate.compare(
             chosen,
@@ -74,7 +82,7 @@ def compare(
         from reinstate.report.comparison_page import comparison_page
 
         add_report(FOLDER, out, result, partial(comparison_page, result), overwrite, workers)
-    note_outcome(result.outcome, *result.outcome["cautions"], f"Wrote {out}")
+    note_outcome(result.outcome, *result.outcome["cautions"], wrote_or_opened(out, opened))
     print_table(result.ranking)
 
 
@@ -118,6 +126,7 @@ def recover(
     for spec, path in zip(models, params or [], strict=False):
         model, _ = chosen[spec]
         values.append(read_values(model, path))
+    opened = will_only_open(out, overwrite)
     with progress("Recovering") as show:
         result = reinstate.recover(
             chosen,
@@ -136,7 +145,7 @@ def recover(
         from reinstate.report.recovery_page import recovery_page
 
         add_report(FOLDER, out, result, partial(recovery_page, result), overwrite, workers)
-    note_outcome(result.outcome, *result.outcome["cautions"], f"Wrote {out}")
+    note_outcome(result.outcome, *result.outcome["cautions"], wrote_or_opened(out, opened))
     print_table(result.summary)
 
 

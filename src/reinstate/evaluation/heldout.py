@@ -24,7 +24,7 @@ from reinstate.evaluation.chance import chance_model
 from reinstate.evaluation.comparison import CHANCE, FOLDER, Comparison, load_comparison
 from reinstate.evaluation.folds import NEVER, assign_folds
 from reinstate.fitting import MultiStart
-from reinstate.fitting.identification import NO_RECALL, require_recalls
+from reinstate.fitting.identification import NO_RECALL, UnidentifiedError, require_recalls
 from reinstate.fitting.request import Request
 from reinstate.likelihood.events import removed_responses
 from reinstate.models.runtime import using_workers
@@ -126,8 +126,14 @@ def _training_request(
         if request.model.formula_covariates:
             # This refuses a level that the training lists lack.
             request.model.inputs(held_out)
+    except UnidentifiedError as error:
+        raise DataError(
+            f"Holding out {scheme} leaves training lists that do not identify {error.coefficient}: "
+            "there its covariate is constant, or follows from the formula's other terms. Hold out "
+            "other lists, as with random folds, or drop that term."
+        ) from None
     except ReinstateError as error:
-        raise DataError(f"{unseen_level} {error}") from None
+        raise DataError(f"{unseen_level} In that fold, {error}") from None
     tested = set(held_out.subjects.astype(str)) - set(whole.blank)
     for subject, reason in request.blank.items():
         if subject in tested and reason != NO_RECALL:

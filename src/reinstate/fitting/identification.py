@@ -1,55 +1,78 @@
 """Checks that lists can identify a model's values. A search returns numbers even if they cannot."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from reinstate.data import RecallData
-from reinstate.errors import DataError, ModelError
+from reinstate.errors import DataError, ModelError, abridge
 from reinstate.fitting.search.space import Space
 from reinstate.likelihood.events import prepare_events
+from reinstate.likelihood.masks import MaskLike
 from reinstate.likelihood.objective import make_engine
 from reinstate.models import Model
 
 NO_RECALL = "has no correct recall"
+NO_SCORED_RECALL = "has no recall that the mask keeps"
 # How many random sets of values show whether a parameter has an effect.
 TRIAL_VALUES = 4
 
 
-def blank_subjects(model: Model, data: RecallData, *, separately: bool) -> dict[str, str]:
+class UnidentifiedError(ModelError):
+    """The lists do not identify this `coefficient` of a formula."""
+
+    def __init__(self, message: str, coefficient: str = "") -> None:
+        super().__init__(message)
+        self.coefficient = coefficient
+
+
+def blank_subjects(
+    model: Model, data: RecallData, idle: dict[str, list[str]], *, separately: bool
+) -> dict[str, str]:
     """The subjects whose lists cannot identify their values, each with the reason.
 
     Args:
+        idle: what `memory_parameters` gives.
         separately: whether each subject's values must come from their own lists alone.
     """
     recalled = np.bincount(data.subject_index, data.correct.sum(axis=1))
-    needs_recalls = False
-    if (recalled == 0).any():
-        needs_recalls = len(memory_parameters(model, data)) > 0
     confounded = model.confounded_coefficients(data, data.subject_index) if separately else {}
     reasons = {}
-    for index, subject in enumerate(data.subjects):
-        if index in confounded:
-            reasons[str(subject)] = f"has no lists that identify {confounded[index]}"
-        if recalled[index] == 0 and needs_recalls:
-            reasons[str(subject)] = NO_RECALL
+    for index, subject in enumerate(map(str, data.subjects)):
+        if subject in idle:
+            reasons[subject] = NO_RECALL if recalled[index] == 0 else NO_SCORED_RECALL
+        elif index in confounded:
+            reasons[subject] = f"has no lists that identify {confounded[index]}"
     return reasons
 
 
-def memory_parameters(model: Model, data: RecallData) -> list[str]:
-    """The free parameters that have no effect on the likelihood of the lists with no recall."""
-    empty = data.correct.sum(axis=1) == 0
-    events, space = prepare_events(model, data), Space(model)
-    # The other lists stay, unscored, since a model may take a covariate from their recalls.
-    events = replace(events, scored=events.scored & empty[:, None, None])
-    engine = make_engine(model, data, events, np.zeros(len(data), dtype=int))
+def memory_parameters(model: Model, data: RecallData, mask: MaskLike) -> dict[str, list[str]]:
+    """For each subject with no scored recall, the free parameters that do not affect their NLL.
+
+    A subject whose NLL depends on every free parameter is left out.
+    """
+    if not model.parameters:
+        return {}
+    has_recall = data.correct.any(axis=1)
+    if mask:
+        events = prepare_events(model, data, mask)
+        has_recall &= (events.scored & (events.recalls != 0)).any(axis=(1, 2))
+    subjects = np.flatnonzero(np.bincount(data.subject_index, has_recall) == 0)
+    if len(subjects) == 0:
+        return {}
+
+    # The other subjects stay in the data, since a model may take a covariate from their recalls.
+    engine = make_engine(model, data, prepare_events(model, data, mask), data.subject_index)
+    space = Space(model)
     values, _ = space.values(space.starts(TRIAL_VALUES, np.random.default_rng(0)))
-    _, gradient = engine(values, np.zeros(TRIAL_VALUES, dtype=int), grad=True)
-    names = []
-    for parameter, slopes in zip(model.parameters, gradient.T, strict=True):
-        if parameter.free and (slopes == 0).all():
-            names.append(parameter.name)
-    return names
+    idle = {}
+    for index in subjects.tolist():
+        _, gradient = engine(values, np.full(TRIAL_VALUES, index), grad=True)
+        names = []
+        for parameter, slopes in zip(model.parameters, gradient.T, strict=True):
+            if parameter.free and (slopes == 0).all():
+                names.append(parameter.name)
+        if names:
+            idle[str(data.subjects[index])] = names
+    return idle
 
 
 def require_recalls(data: RecallData) -> None:
@@ -61,24 +84,33 @@ def require_recalls(data: RecallData) -> None:
         )
 
 
-def require_identified(model: Model, data: RecallData, *, separately: bool) -> None:
-    """Refuse a fit in which no subject's values could be identified."""
-    require_recalls(data)
+def require_identified(
+    model: Model, data: RecallData, idle: dict[str, list[str]], *, separately: bool
+) -> None:
+    """Refuse a fit in which no subject's values could be identified. See `blank_subjects`."""
+    if len(idle) == len(data.subjects):
+        names = next(iter(idle.values()))
+        raise ModelError(
+            f"The mask leaves no recall to fit, so nothing identifies {abridge(names, 15)}. "
+            "Fix those parameters, or mask less."
+        )
     if not model.formula_covariates:
         return
-    if separately and len(blank_subjects(model, data, separately=True)) == len(data.subjects):
-        confounded = model.confounded_coefficients(data, data.subject_index)
-        coefficient = next(iter(confounded.values()))
-        raise ModelError(
-            f"No subject's own lists identify {coefficient}: within each subject, its covariate is "
-            "constant or follows from the formula's other terms. For a difference between "
-            "subjects, such as age, take it out of the formula and give it as --groups COLUMN "
-            "(in Python, method=Hierarchical(groups=...))."
-        )
     everyone = np.zeros(len(data), dtype=int)
     confounded = model.confounded_coefficients(data, everyone)
     if confounded:
-        raise ModelError(
+        raise UnidentifiedError(
             f"These lists do not identify {confounded[0]}: its covariate is constant, or follows "
-            "from the formula's other terms. Take it out of the formula."
+            "from the formula's other terms. Drop that term from the formula.",
+            confounded[0],
+        )
+    if separately and len(blank_subjects(model, data, idle, separately=True)) == len(data.subjects):
+        confounded = model.confounded_coefficients(data, data.subject_index)
+        coefficient = next(iter(confounded.values()))
+        raise UnidentifiedError(
+            f"No subject's own lists identify {coefficient}: within each subject, its covariate is "
+            "constant or follows from the formula's other terms. Drop that term from the formula. "
+            "If it is a difference between subjects, such as age, give it as --groups COLUMN "
+            "(in Python, method=Hierarchical(groups=...)).",
+            coefficient,
         )

@@ -15,10 +15,10 @@ from reinstate.errors import ModelError, abridge
 from reinstate.estimation import Estimates, Method, Task
 from reinstate.fitting import storage
 from reinstate.fitting.identification import (
-    NO_RECALL,
     blank_subjects,
     memory_parameters,
     require_identified,
+    require_recalls,
 )
 from reinstate.fitting.result import Fit, load
 from reinstate.likelihood.events import missing_history, prepare_events, removed_responses
@@ -26,6 +26,7 @@ from reinstate.likelihood.masks import MASKS, MaskLike, mask_name, resolve_masks
 from reinstate.likelihood.objective import EngineName
 from reinstate.likelihood.scoring import score_lists
 from reinstate.models import Model
+from reinstate.models.edits import describe_code
 from reinstate.models.registry import is_built_in
 from reinstate.models.saved import as_json, describe_model
 from reinstate.models.values import POOLED
@@ -65,7 +66,8 @@ class Request:
                 f"Intervals are of a maximised likelihood, which the method {method.NAME!r} does "
                 "not give."
             )
-        require_identified(model, self.data, separately=self.separately)
+        require_recalls(self.data)
+        require_identified(model, self.data, self._idle, separately=self.separately)
 
     @property
     def separately(self) -> bool:
@@ -92,7 +94,12 @@ class Request:
         """The subjects whose lists cannot identify their values, each with the reason."""
         if self.pooled or not self.model.parameters:
             return {}
-        return blank_subjects(self.model, self.data, separately=self.separately)
+        return blank_subjects(self.model, self.data, self._idle, separately=self.separately)
+
+    @cached_property
+    def _idle(self) -> dict[str, list[str]]:
+        """For each subject with no scored recall, the parameters that have no effect for them."""
+        return memory_parameters(self.model, self.data, self.mask)
 
     @cached_property
     def run(self) -> Record:
@@ -163,6 +170,8 @@ class Request:
         }
         if warning := missing_history(self.model, self.data):
             outcome["missing_history"] = warning
+        if not is_built_in(self.model):
+            outcome["model_code"] = describe_code(found.model, self.data)
         failed = {str(fitted[group]): error for group, error in found.failed.items()}
         for subject, error in failed.items():
             log.warning("The fit of subject %s failed, and is left out. %s", subject, error)
@@ -186,7 +195,7 @@ class Request:
     @property
     def _fitted_without_recalls(self) -> list[str]:
         """Fitted alone, a subject with no recall still has an NLL and a probability of stopping."""
-        return [who for who, why in self.blank.items() if why == NO_RECALL and self.separately]
+        return list(self._idle) if self.separately else []
 
     def _tables(
         self, found: Estimates, fitted: pd.Index, sizes: pd.DataFrame
@@ -200,14 +209,14 @@ class Request:
         diagnostics = sizes.merge(with_subjects(found.diagnostics), how="left", on="subject")
         diagnostics = diagnostics.fillna({"converged": False, "at_bound": "", "unidentified": ""})
         profiles = None if found.profiles is None else with_subjects(found.profiles)
-        if no_recall := self._fitted_without_recalls:
-            names = memory_parameters(self.model, self.data)
+        for subject in self._fitted_without_recalls:
+            names = self._idle[subject]
             limits = [f"{name}_{end}" for name in names for end in ("low", "high")]
-            rows = table["subject"].astype(str).isin(no_recall)
-            table.loc[rows, table.columns.isin([*names, *limits])] = np.nan
-            diagnostics.loc[rows, "at_bound"] = ""
+            row = table["subject"].astype(str) == subject
+            table.loc[row, table.columns.isin([*names, *limits])] = np.nan
+            diagnostics.loc[row, "at_bound"] = ""
             if profiles is not None:
-                profiles = profiles[~profiles["subject"].astype(str).isin(no_recall)]
+                profiles = profiles[profiles["subject"].astype(str) != subject]
         for covariate in reversed(self.model.formula_covariates):
             if not covariate.levels:
                 place = list(table.columns).index(covariate.parameter) + 1

@@ -23,6 +23,7 @@ from reinstate.fitting.methods import method_named
 from reinstate.likelihood import score
 from reinstate.likelihood.masks import MASKS, Mask
 from reinstate.models import Model
+from reinstate.models.edits import warn_if_edited
 from reinstate.models.saved import FITS, restore_model
 from reinstate.models.values import bind_to_data
 from reinstate.models.weights import WEIGHTS, serialise
@@ -199,6 +200,7 @@ def load(
     record = storage.FOLDER.open(folder)
     run, outcome, files = record["run"], record["outcome"], record["files"]
     model, words = restore_model(folder, run["model"], model, vectors)
+    warn_if_edited(model, outcome, folder)
     table, diagnostics = storage.read_tables(folder, model.parameter_names, run.get("blank", ()))
     masks = None
     if all(name in MASKS for name in run["masks"]):

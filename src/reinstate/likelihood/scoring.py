@@ -1,5 +1,6 @@
 """The negative log-likelihood (NLL) of data under given parameter values."""
 
+import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import pandas as pd
 from jax import Array
 
 from reinstate.data import RecallData
+from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, log, read
 from reinstate.errors import ImpossibleEventError, ModelError, ReinstateError, suggest
 from reinstate.likelihood.events import (
@@ -23,6 +25,7 @@ from reinstate.likelihood.general import LogProbability, list_nll
 from reinstate.likelihood.masks import MaskLike
 from reinstate.models import Distribution, Model, Response, State
 from reinstate.models.batching import map_lists
+from reinstate.models.beside import fit_beside
 from reinstate.models.observed import event_table
 from reinstate.models.sharing import lists_to_run, make_study_lists, take_rows
 from reinstate.models.stepping import Follow, validity_rule
@@ -47,8 +50,9 @@ def score(
     Unless the model predicts errors, repeats and intrusions are removed first, and counted in the
     result's `attrs["removed"]`. If it predicts times, P is a density per second.
 
-    An NLL that needs values which a fit left blank is blank too. If a network takes some subjects
-    for the average one, since it was not trained on them, the column `unknown_subject` marks them.
+    An NLL that needs values which a fit left blank is blank too, also a total. If a network
+    takes some subjects for the average one, since it was not trained on them, the column
+    `unknown_subject` marks them.
 
     Args:
         params: a mapping for everyone, or a table or CSV file with a row a subject.
@@ -68,6 +72,8 @@ def score(
     model, data, values = bind_to_data(model, everyone, params, to_score=True)
     events = prepare_events(model, data, mask, lb, unordered, seed)
     by_event, nll = score_lists(model, data, events, values)
+    if isinstance(params, str | os.PathLike):
+        note_fitted_likelihood(params, mask, lb, unordered)
     if warning := missing_history(model, data):
         log.warning(warning)
 
@@ -78,7 +84,9 @@ def score(
         # Subtracting from 0 gives a certain event the NLL 0, and not −0.
         table["nll"] = 0 - by_event.log_probability[:, 0][scored]
     elif per == "total":
-        table = pd.DataFrame({"nll": [nll.sum()], "events": [events.counts.sum()]})
+        # A sum over some of the subjects would be taken for that of all.
+        total = nll.sum() if len(data) == len(everyone) else np.nan
+        table = pd.DataFrame({"nll": [total], "events": [events.counts.sum()]})
     else:
         # Subjects who have no values keep their rows, with a blank NLL.
         table = everyone.keys.merge(data.keys.assign(nll=nll, events=events.counts), how="left")
@@ -91,6 +99,27 @@ def score(
         table["unknown_subject"] = True if per == "total" else table["subject"].isin(unknown)
     table.attrs["removed"] = removed_responses(model, data)
     return table
+
+
+def note_fitted_likelihood(
+    params: PathLike, mask: MaskLike, lb: float, unordered: bool | int
+) -> None:
+    """Log a note if the file's fit had a mask, `lb` or `unordered`, and this score has none."""
+    record = fit_beside(params, warn=False)
+    if record is None:
+        return
+    given = {"masks": mask, "lb": lb, "unordered": unordered}
+    fitted = []
+    for name, value in given.items():
+        if record["run"].get(name) and not value:
+            fitted.append(f"{name.removesuffix('s')}={record['run'][name]!r}")
+    if fitted:
+        log.warning(
+            "%s was fitted with %s, which a file does not bring, so this NLL is not the one that "
+            "was fitted. Give the same again for that.",
+            params,
+            " and ".join(fitted),
+        )
 
 
 class EventScores(NamedTuple):

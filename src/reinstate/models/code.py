@@ -36,7 +36,7 @@ def code_digest(model: Model, data: RecallData) -> str:
     study_lists = make_study_lists(model, data)
     for array in jax.tree.leaves(study_lists.features):
         digest.update(np.ascontiguousarray(array).tobytes())
-    program_digest = hashlib.sha256(_program(model, study_lists).encode()).hexdigest()
+    program_digest = hashlib.sha256(traced_program(model, study_lists).encode()).hexdigest()
     digest.update(program_digest.encode())
 
     # JAX would go on running what it compiled before a helper was redefined, as in a notebook.
@@ -48,7 +48,7 @@ def code_digest(model: Model, data: RecallData) -> str:
     return digest.hexdigest()
 
 
-def _program(model: Model, study_lists: StudyList) -> str:
+def traced_program(model: Model, study_lists: StudyList) -> str:
     """The text of JAX's program for two lists of two events, which calls every protocol method."""
     studied = take_rows(study_lists, [0, 0] if model.remembers else 0)
     shape = (2, 1, 2)

@@ -330,6 +330,8 @@ class Model(eqx.Module):
 
     def __repr__(self) -> str:
         settings = self.chosen_bounds | self.chosen_options
+        # The data decide these, and the formulas already name them.
+        settings.pop("covariates", None)
         arguments = ", ".join(f"{name}={value!r}" for name, value in settings.items())
         return f"{type(self).__name__}({arguments})"
 

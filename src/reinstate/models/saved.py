@@ -7,10 +7,9 @@ from typing import Any, cast
 import equinox as eqx
 import numpy as np
 
-from reinstate.data.files import PathLike
-from reinstate.data.run_file import RUN, Record, damaged, read_run_file, require_whole
+from reinstate.data.run_file import RUN, Record, damaged
 from reinstate.data.vectors import RANDOM, VectorsLike
-from reinstate.errors import ModelError, StorageError
+from reinstate.errors import StorageError, abridge
 from reinstate.models.formulas import names_in, parse
 from reinstate.models.networks import NetworkModel
 from reinstate.models.protocol import Model, name_of
@@ -96,11 +95,15 @@ def restore_model(
             model = cast(Model, eqx.tree_at(lambda each: each.vectors, model, options["vectors"]))
         if "covariates" in options and model.options.get("formulas") == options["formulas"]:
             model = model.replace(covariates=options["covariates"])
-    if model is None or describe_model(model) != saved:
+    if model is None:
         raise StorageError(
-            f"{folder} holds a fit of {saved['name']}, with the options {saved['options']} and "
-            f"the bounds {saved['bounds']}. A folder holds no code, so pass that model: "
+            f"{folder} holds a fit of {saved['name']}. A folder holds no code, so pass that model: "
             "as --model FILE.py:Class to a command, or to load as model=."
+        )
+    if differences := _differences(saved, describe_model(model)):
+        raise StorageError(
+            f"{folder} was fitted with {abridge(differences, 3)}. To open it, pass that model as "
+            "it was fitted, or its class, which then takes the fit's settings."
         )
     if weights is None:
         return model, ()
@@ -109,50 +112,28 @@ def restore_model(
     return model, weights.roster.words
 
 
-def fit_beside(params: PathLike) -> Record | None:
-    """The description of the model that a file is the saved `fits.csv` of, if it is one."""
-    path = Path(params)
-    if path.name != FITS or not path.with_name(RUN).exists():
-        return None
-    record = read_run_file(path.parent, FIT_FORMAT)
-    if "model" not in record["run"]:
-        raise damaged(path.with_name(RUN), "it has lost the description of a model")
-    upgrade_models(record, path.parent)
-    # Values may have been edited on purpose, so the checksum is not asked for.
-    require_whole(path, None)
-    return record["run"]["model"]
+def _differences(saved: Record, given: Record) -> list[str]:
+    """How the description of a fit's model differs from that of a given one, in phrases."""
+    if saved["name"] != given["name"]:
+        return [f"the model {saved['name']} (not {given['name']})"]
+    phrases = []
+    if saved["built_in"] != given["built_in"]:
+        phrases.append(f"another class of the name {saved['name']}")
+    for name in saved["options"] | given["options"]:
+        fitted, other = saved["options"].get(name), given["options"].get(name)
+        if fitted != other and name == "covariates":
+            phrases.append("other covariates")
+        elif fitted != other:
+            phrases.append(f"{name}={fitted!r:.60} (not {other!r:.60})")
+    for name in saved["bounds"] | given["bounds"]:
+        fitted, other = saved["bounds"].get(name), given["bounds"].get(name)
+        if fitted != other:
+            phrases.append(f"{name} {_bounds_in_words(fitted)} (not {_bounds_in_words(other)})")
+    return phrases
 
 
-def with_saved_settings(model: Model, params: PathLike) -> Model:
-    """The model with the options, bounds and weights of the fit that `params` is the table of.
-
-    Values mean something else under other options, so a model that contradicts the fit is refused.
-    """
-    saved = fit_beside(params)
-    if saved is None:
-        return model
-    remedy = "To use its values in another model all the same, give pandas.read_csv of the file."
-    if saved["name"] != model.name:
-        raise ModelError(f"{params} is from a fit of {saved['name']}, not {model.name}. {remedy}")
-    options = describe_model(model)["options"]
-    for name in model.chosen_options.keys() - {"covariates", "vectors"}:
-        if options[name] != saved["options"].get(name):
-            raise ModelError(
-                f"{params} was fitted with {name}={saved['options'].get(name)!r}, and this model "
-                f"has {options[name]!r}. {remedy}"
-            )
-    changes = {
-        name: value
-        for name, value in saved["options"].items()
-        if name != "vectors" and options.get(name) != value
-    }
-    as_fitted = _with_bounds(model.replace(**changes) if changes else model, saved["bounds"])
-    restored, _ = restore_model(Path(params).parent, saved, as_fitted)
-    return _with_bounds(restored, model.chosen_bounds)
-
-
-def _with_bounds(model: Model, bounds: Record) -> Model:
-    """The model with these bounds, given by parameter."""
-    current = {parameter.name: list(parameter.bounds) for parameter in model.parameters}
-    changes = {name: value for name, value in bounds.items() if current.get(name) != value}
-    return model.replace(**changes) if changes else model
+def _bounds_in_words(bounds: list[float] | None) -> str:
+    if bounds is None:
+        return "left out"
+    low, high = bounds
+    return f"fixed at {low:g}" if low == high else f"from {low:g} to {high:g}"

@@ -13,10 +13,10 @@ from reinstate.data.delimited import read_delimited
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, log, read
 from reinstate.errors import ModelError, abridge, suggest
+from reinstate.models.beside import with_saved_settings
 from reinstate.models.covariates import centres
 from reinstate.models.parameters import Parameter
 from reinstate.models.protocol import Model, require_model
-from reinstate.models.saved import with_saved_settings
 
 ParamsLike = Mapping[str, float] | pd.Series | pd.DataFrame | PathLike | None
 

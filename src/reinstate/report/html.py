@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from reinstate.report.render import render
 from reinstate.report.style import INK, ORANGE
+from reinstate.runs.signature import signed
 
 
 def render_page(template: str, **values: Any) -> str:
@@ -21,7 +22,8 @@ def render_page(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     templates.tests["blank"] = pd.isna
-    return templates.get_template(template).render(people_colour=INK, model_colour=ORANGE, **values)
+    page = templates.get_template(template).render(people_colour=INK, model_colour=ORANGE, **values)
+    return signed(page)
 
 
 def image(figure: Figure) -> str:

@@ -21,6 +21,7 @@ from reinstate.models.saved import upgrade_models
 from reinstate.runs.identity import versions
 from reinstate.runs.journal import UNFINISHED, Journal
 from reinstate.runs.lock import locked
+from reinstate.runs.signature import is_our_report
 
 REPORT = "report.html"
 # These are drawn from the results. They are not needed to open a run, and users may retouch them.
@@ -186,9 +187,10 @@ class Claim:
     def _remove_earlier_run(self) -> None:
         """Delete the files that an earlier run wrote, and no file of the user's."""
         try:
-            checksums = self.kind.read(self.folder)["files"]
+            record = self.kind.read(self.folder)
         except StorageError:
             return
+        checksums = record["files"]
         for name in self.kind.files:
             path = self.folder / name
             if name not in checksums or not path.is_file():
@@ -197,5 +199,8 @@ class Claim:
             if checksums[name] is None or checksums[name] == checksum(name, path.read_bytes()):
                 path.unlink()
         # A report of the earlier run would be taken for one of this run.
-        for name in (*self.kind.reports, RUN):
-            (self.folder / name).unlink(missing_ok=True)
+        for name in self.kind.reports:
+            path = self.folder / name
+            if path.is_file() and is_our_report(path, record["format_version"]):
+                path.unlink()
+        (self.folder / RUN).unlink()
