@@ -7,6 +7,7 @@ from builders import dataset
 
 import reinstate
 from reinstate import CMR, ModelError, StorageError, load
+from reinstate.runs.signature import signed
 
 QUICK = reinstate.MultiStart(starts=2, steps=3)
 FORMAT_1 = Path(__file__).parent / "saved" / "format_1"
@@ -50,7 +51,7 @@ def test_a_network_of_format_1_opens():
 
 def test_another_run_is_never_replaced_unasked(tmp_path, few, few_fit):
     few_fit.save(tmp_path)
-    (tmp_path / "report.html").write_text("of the first run")
+    (tmp_path / "report.html").write_text(signed("of the first run"))
     (tmp_path / "notes.txt").write_text("mine")
     few_fit.save(tmp_path)
     before, other = contents(tmp_path), reinstate.fit(CMR(), few, seed=1, method=QUICK)
