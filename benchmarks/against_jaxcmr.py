@@ -63,16 +63,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         caches = {"NUMBA_CACHE_DIR": folder / "numba", "REINSTATE_CACHE_DIR": folder / "jax"}
-        fit = [
-            *REINSTATE,
-            "fit",
-            "example:peers",
-            "--model",
-            "cmr",
-            "--out",
-            folder / "run",
-            *where,
-        ]
+        fit = [*REINSTATE, "fit", "example:peers", "--model", "cmr", *where]
+        # Without --overwrite, a command would only open the finished fit.
+        fit += ["--out", folder / "run", "--overwrite"]
         first = timed(fit, **caches)
         ours = median_run([*fit, "--no-report"], 5, **caches)
         reported = median_run(fit, 3, **caches)

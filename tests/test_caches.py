@@ -90,3 +90,22 @@ def test_code_is_compiled_where_no_cache_can_be_written(tmp_path):
         timeout=300,
     )
     assert done.stdout.split() == ["20", "1", "None"], done.stderr
+
+
+IMPORTING = """
+import importlib, os
+import jax
+
+settings, environment = dict(jax.config.values), dict(os.environ)
+import reinstate
+
+for name in reinstate.__all__:
+    getattr(reinstate, name)
+importlib.import_module("reinstate.likelihood.fast")
+print(settings == {name: jax.config.values[name] for name in settings}, environment == os.environ)
+"""
+
+
+def test_importing_changes_neither_the_settings_of_jax_nor_the_environment():
+    done = subprocess.run([sys.executable, "-c", IMPORTING], capture_output=True, text=True)
+    assert done.stdout.split() == ["True", "True"], done.stderr

@@ -77,6 +77,13 @@ def test_columns_arrive_as_the_manual_says():
     assert features["pause"][0, :3].tolist() == [0, 2, 3]
 
 
+def test_simulated_repeats_keep_the_list_numbers_that_a_variant_saw(data):
+    model = variant(lambda *_: {}, COLUMNS=("list", "list=2"))()
+    features = model.features(reinstate.simulate(CMR(), data, PARAMS, repeats=2))
+    assert features["list"].tolist() == [1, 2, 3, 4, 5] * 2
+    assert features["list=2"].tolist() == [0, 1, 0, 0, 0] * 2
+
+
 @pytest.mark.parametrize(
     ("modify", "attributes", "message"),
     [
@@ -91,6 +98,8 @@ def test_columns_arrive_as_the_manual_says():
         (lambda p, e: {"retention": np.exp(-p["learning_rate"])}, {}, "jax.numpy"),
         (lambda p, e: {"layers": {"task": Layer(0.5, 0.5)}}, {}, r"C\(task\)"),
         (lambda p, e: {}, {"COLUMNS": "signal"}, "with a comma"),
+        (lambda p, e: {}, {"COLUMNS": ("length",)}, "is taken"),
+        (lambda p, e: {}, {"COLUMNS": ("signal",), "RECALL_COLUMNS": ("signal",)}, "is taken"),
         (lambda p, e: {}, {"COLUMNS": ("signl",)}, "signal"),
         (lambda p, e: {}, {"COLUMNS": ("task=sise",)}, "never 'sise'"),
         (lambda p, e: {"encoding_drift_rate": 2.0}, {}, "encoding_drift_rate.*0 to 1"),

@@ -44,6 +44,7 @@ def test_a_fit_is_saved_with_its_pool_and_reported_truthfully(fit, people, tmp_p
     fit.save(tmp_path)
     loaded = reinstate.load(tmp_path, model=Lingering)
     assert loaded.model.pool == tuple("abcdefghijklmnop")
+    assert reinstate.load(tmp_path, model=MODEL).model.pool == loaded.model.pool
     assert loaded.score(people, per="total")["nll"][0] == pytest.approx(fit.table["nll"][0])
     # Read alone, one list has a smaller pool, so the saved one must be used.
     one_list = people.select(session=1, list=1)

@@ -95,6 +95,8 @@ def restore_model(
             model = cast(Model, eqx.tree_at(lambda each: each.vectors, model, options["vectors"]))
         if "covariates" in options and model.options.get("formulas") == options["formulas"]:
             model = model.replace(covariates=options["covariates"])
+        if "pool" in options and "pool" not in model.options:
+            model = model.replace(pool=options["pool"])
     if model is None:
         raise StorageError(
             f"{folder} holds a fit of {saved['name']}. A folder holds no code, so pass that model: "

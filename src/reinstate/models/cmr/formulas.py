@@ -4,11 +4,8 @@ from dataclasses import dataclass
 
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 
 from reinstate.data import RecallData
-from reinstate.data.cells import header_name, labels
-from reinstate.data.sessions import SOURCE_LIST, has_repetitions
 from reinstate.errors import ModelError, suggest
 from reinstate.models.cmr import inputs
 from reinstate.models.cmr.numbers import Values
@@ -75,10 +72,7 @@ class Formulas(Part):
         found = []
         for name in names_in(self.terms[parameter]):
             column = column_of(name)
-            if _is_renumbered(data, column):
-                cells = _studied_list_numbers(data)
-            else:
-                cells = inputs.covariate_cells(data, parameter, column, self.keep_repeats)
+            cells = inputs.covariate_cells(data, parameter, column, self.keep_repeats)
             source = inputs.covariate_source(data, parameter, column)
             found.append(covariate_from(parameter, name, cells, source, centred=centred))
         return found
@@ -104,19 +98,5 @@ class Formulas(Part):
         """(lists, 1 or events, coefficients) the design matrix of a parameter's formula."""
         coded = {}
         for name, covariate in self._covariates_of(parameter).items():
-            if _is_renumbered(data, covariate.column):
-                coded[name] = covariate.coded(_studied_list_numbers(data), data.source)[:, None]
-            else:
-                coded[name] = inputs.covariate_columns(data, covariate, self.keep_repeats)
+            coded[name] = inputs.covariate_columns(data, covariate, self.keep_repeats)
         return design(self.terms[parameter], coded)
-
-
-def _is_renumbered(data: RecallData, column: str) -> bool:
-    """Whether the column is `list`, in a simulation whose repeats have renumbered the lists."""
-    return header_name(column) == "list" and has_repetitions(data)
-
-
-def _studied_list_numbers(data: RecallData) -> pd.Series:
-    """The number that each list had when it was simulated. A real list keeps its own."""
-    source = data.lists[SOURCE_LIST]
-    return labels(source.where(source.notna(), data.lists["list"]))

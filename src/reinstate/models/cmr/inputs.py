@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data import RecallData
-from reinstate.data.cells import map_distinct, text
+from reinstate.data.cells import header_name, labels, map_distinct, text
 from reinstate.data.dataset import pad
 from reinstate.data.options import code_key
+from reinstate.data.sessions import SOURCE_LIST, has_repetitions
 from reinstate.errors import DataError, abridge
 from reinstate.models.cmr.parameters import OF_LISTS, OF_RECALL, OF_STUDY_EVENTS
 from reinstate.models.covariates import Covariate
@@ -35,9 +36,19 @@ def study_column(data: RecallData, name: str) -> np.ndarray:
     elif column == PRESENTATION and not data.has_column(PRESENTATION):
         same_item = data.presented[:, :, None] == data.presented[:, None, :]
         return padded_with_last(np.tril(same_item).sum(axis=2).astype(float), data)
+    elif header_name(column) == "list":
+        return Covariate("", column).coded(list_column(data, column), data.source)[:, 0]
     else:
         values = data.study_values(column)
     return values[:, 0] if data.level(column) == "list" else padded_with_last(values, data)
+
+
+def list_column(data: RecallData, column: str) -> pd.Series:
+    """A column's value for each list. A simulated repeat has its original's `list`."""
+    if header_name(column) != "list" or not has_repetitions(data):
+        return data.list_column(column)
+    source = data.lists[SOURCE_LIST]
+    return labels(source.where(source.notna(), data.lists["list"]))
 
 
 def recall_column(data: RecallData, column: str, keep_repeats: bool) -> np.ndarray:
@@ -74,7 +85,7 @@ def most_outputs(data: RecallData, keep_repeats: bool) -> int:
 def _study_cells(data: RecallData, column: str) -> np.ndarray:
     """(lists, length) a column's values on the study rows, spelt alike."""
     if data.level(column) == "list":
-        cells = map_distinct(data.list_column(column), code_key).to_numpy()
+        cells = map_distinct(list_column(data, column), code_key).to_numpy()
         return np.broadcast_to(cells[:, None], data.presented.shape)
     return data.study_grid(map_distinct(data.event_column(column), code_key))
 
@@ -131,7 +142,7 @@ def covariate_cells(data: RecallData, parameter: str, column: str, keep_repeats:
     """A column's values wherever a parameter uses them: for lists, study events or recalls."""
     level = covariate_level(data, parameter, column)
     if level == "list":
-        return data.list_column(column)
+        return list_column(data, column)
     if level == "study":
         return pd.Series(data.study_grid(data.event_column(column))[data.presented > 0])
     if column == POSITION:
@@ -147,7 +158,7 @@ def covariate_columns(data: RecallData, covariate: Covariate, keep_repeats: bool
     level = covariate_level(data, parameter, column)
     source = covariate_source(data, parameter, column)
     if level == "list":
-        return covariate.coded(data.list_column(column), source)[:, None]
+        return covariate.coded(list_column(data, column), source)[:, None]
     if level == "study":
         cells = covariate_cells(data, parameter, column, keep_repeats)
         coded = covariate.coded(cells, source)

@@ -38,6 +38,7 @@ from reinstate.models.protocol import Model, Params, StudyList
 # The feature with the words' similarities. Only recall uses it, so lists may differ in it and
 # still share a study phase.
 SIMILARITY = "similarity"
+BUILT_IN_EVENTS = ("position", "length", "recalls")
 
 
 class CMR(Model):
@@ -151,6 +152,15 @@ class CMR(Model):
         features = self._formulas.features(data)
         for part in self.parts:
             features |= part.features(data)
+        names = [*self.COLUMNS, *self.RECALL_COLUMNS]
+        for name in names:
+            is_built_in = name in BUILT_IN_EVENTS
+            is_taken = name in features or (name == SIMILARITY and self.rules.semantic_cue)
+            if is_built_in or is_taken or names.count(name) > 1:
+                raise ModelError(
+                    f"{type(self).__name__} asks for the column {name!r}, but events[{name!r}] "
+                    "is taken. Leave it out, or copy the column under another name."
+                )
         for name in self.COLUMNS:
             features[name] = inputs.study_column(data, name)
         for name in self.RECALL_COLUMNS:
