@@ -77,6 +77,17 @@ def test_columns_arrive_as_the_manual_says():
     assert features["pause"][0, :3].tolist() == [0, 2, 3]
 
 
+def test_a_list_scores_the_same_beside_longer_lists(data):
+    def modify(params, events):
+        left = 1 - events["recalls"] / events["length"]
+        return {"recall_drift_rate": left, "choice_sensitivity": 3 * left}
+
+    model, short = variant(modify)(), data.select(list=[1, 2])
+    together = reinstate.score(model, data, PARAMS, per="list")["nll"]
+    assert together[:2].sum() == pytest.approx(nll(model, reinstate.read(short.to_frame()), PARAMS))
+    assert together.sum() == pytest.approx(nll(model, data, PARAMS))
+
+
 def test_simulated_repeats_keep_the_list_numbers_that_a_variant_saw(data):
     model = variant(lambda *_: {}, COLUMNS=("list", "list=2"))()
     features = model.features(reinstate.simulate(CMR(), data, PARAMS, repeats=2))
@@ -103,6 +114,8 @@ def test_simulated_repeats_keep_the_list_numbers_that_a_variant_saw(data):
         (lambda p, e: {}, {"COLUMNS": ("signl",)}, "signal"),
         (lambda p, e: {}, {"COLUMNS": ("task=sise",)}, "never 'sise'"),
         (lambda p, e: {"encoding_drift_rate": 2.0}, {}, "encoding_drift_rate.*0 to 1"),
+        (lambda p, e: {"recall_drift_rate": 1.2 * p["recall_drift_rate"]}, {}, "jnp.clip"),
+        (lambda p, e: {}, {"PARAMETERS": Parameter("a", (0, 1))}, "with a comma"),
         (lambda p, e: {"encoding_strength": 3 - e["position"]}, {}, "encoding_strength.*negative"),
     ],
 )

@@ -20,9 +20,9 @@ from reinstate.likelihood.kernel.layout import CUES
 from reinstate.likelihood.plans import make_plans, make_sequences
 from reinstate.models import CMR, StudyList
 from reinstate.models.cmr.model import SIMILARITY, layer_units
-from reinstate.models.cmr.numbers import Numbers
+from reinstate.models.cmr.numbers import Numbers, first_fault
 from reinstate.models.runtime import precision
-from reinstate.models.sharing import cells_by, model_features
+from reinstate.models.sharing import cells_by, model_features, take_rows
 
 # Enough to dwarf the cost of the study phase, and few enough to spread a pooled fit over cores.
 SEQUENCES_IN_A_CELL = 256
@@ -120,6 +120,8 @@ class KernelEngine(CellEngine):
         with jax.default_device(jax.devices("cpu")[0]):
             numbers = np.asarray(self.programs.forward(values, study_lists))
             nll = numbers[:, packing.PLACE_OF_PENALTY].astype(float)
+            if nll.any():
+                self._refuse_invalid(values, study_lists, nll)
             d_numbers = np.zeros(numbers.shape, numbers.dtype)
             kernel.score_units(
                 options,
@@ -135,6 +137,25 @@ class KernelEngine(CellEngine):
             if not wanted.grad:
                 return nll, None
             return nll, np.asarray(self.programs.backward(values, study_lists, d_numbers))
+
+    def _refuse_invalid(self, values: np.ndarray, lists: StudyList, penalty: np.ndarray) -> None:
+        """Name a number that a variant has put out of its range.
+
+        A search would take that edge for an optimum, and so give a wrong fit without a word.
+        """
+        unit, lane = np.argwhere(penalty)[0]
+        vector = values[unit, :, lane].astype(float)
+        if not np.isfinite(vector).all():
+            return
+        with precision(True):
+            fault = first_fault(self.programs.numbers(vector, take_rows(lists, unit)))
+        if fault:
+            pairs = zip(self.model.parameter_names, vector, strict=True)
+            at = ", ".join(f"{name} {value:.3g}" for name, value in pairs)
+            raise ModelError(
+                f"In {self.model.name}, {fault} Narrow the parameters' bounds, or keep it in range "
+                f"with jnp.clip. The values were: {at}."
+            )
 
     def _may_follow(self) -> np.ndarray:
         """Whether each cell may take Mfc from the one before, which puts them in one batch.

@@ -95,6 +95,8 @@ class CMR(Model):
                     raise ModelError(f"{name} takes text, such as a column, not {value!r}.")
         if isinstance(self.COLUMNS, str) or isinstance(self.RECALL_COLUMNS, str):
             raise ModelError('COLUMNS is a tuple. For one column, write ("name",) with a comma.')
+        if isinstance(self.PARAMETERS, Parameter):
+            raise ModelError("PARAMETERS is a tuple. Write (Parameter(...),) with a comma.")
         super().__init__(**settings)
         if self.allow_repeated_recalls and self.stopping == "support-ratio":
             raise ModelError(
@@ -226,11 +228,12 @@ class CMR(Model):
                 events[name] = values.astype(dtype) if is_float else values
         padded_length = len(study_list.items)
         length = (study_list.items > 0).sum().astype(dtype)
+        recalls = jnp.arange(self.most_recalls(padded_length) + 1, dtype=dtype)
         return events | {
             "length": length,
-            # Padding repeats the last event, so that it has valid numbers.
+            # Padding repeats the last event and count, so that it has valid numbers.
             "position": jnp.minimum(jnp.arange(1, padded_length + 1, dtype=dtype), length),
-            "recalls": jnp.arange(self.most_recalls(padded_length) + 1, dtype=dtype),
+            "recalls": recalls if self.allow_repeated_recalls else jnp.minimum(recalls, length),
         }
 
     # Formulas.

@@ -202,7 +202,7 @@ def first_fault(numbers: Numbers) -> str | None:
     for name, value in (strengths | others).items():
         if not jnp.isfinite(value).all():
             return f"{name} is not a finite number."
-        if name in strengths and value.min() < 0:
+        if name in strengths and not _are_strengths(value):
             return f"{name} must not be negative, and reaches {value.min():g}."
     return None
 
@@ -211,15 +211,22 @@ def _valid(numbers: Numbers) -> Array:
     rates, strengths, others = _by_range(numbers)
     # Few large checks are quicker to compile than many small ones.
     all_rates, all_strengths = ravel_pytree(rates)[0], ravel_pytree(strengths)[0]
-    valid = _are_rates(all_rates) & ((all_strengths >= 0) & (all_strengths < jnp.inf)).all()
+    valid = _are_rates(all_rates) & _are_strengths(all_strengths)
     for value in others.values():
         valid &= jnp.isfinite(value).all()
     return valid
 
 
 def _are_rates(values: Array) -> Array:
-    """Whether all are from 0 to 1. NaN is not."""
-    return ((values >= 0) & (values <= 1)).all()
+    """Whether all are from 0 to 1, but for rounding. NaN is not."""
+    rounding = 4 * jnp.finfo(values.dtype).eps
+    return ((values >= -rounding) & (values <= 1 + rounding)).all()
+
+
+def _are_strengths(values: Array) -> Array:
+    """Whether all are finite and, but for rounding, not negative."""
+    rounding = 4 * jnp.finfo(values.dtype).eps
+    return ((values >= -rounding) & (values < jnp.inf)).all()
 
 
 def _by_range(numbers: Numbers) -> tuple[dict[str, Array], ...]:
