@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from importlib.metadata import version
@@ -11,6 +12,14 @@ import reinstate
 # Tests spend most of their time compiling, which this version's older code generator does faster.
 if version("jaxlib").startswith("0.10."):
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+# Most run what they compile only briefly. The others use the fixture `optimized`.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")
+os.environ.setdefault("JAX_INCLUDE_FULL_TRACEBACKS_IN_LOCATIONS", "false")
+# Each core has a test process of its own, so idle threads would only take time from another.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
+# JAX makes very many objects that last, and searching them for garbage is slow.
+gc.set_threshold(200_000)
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -32,6 +41,16 @@ def restore_logging():
     """A command that is run in the tests' own process silences the library's log."""
     yield
     logging.getLogger("reinstate").setLevel(logging.NOTSET)
+
+
+@pytest.fixture(scope="module")
+def optimized():
+    """Compile as users do, for the rest of a module whose fits or training run for long."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(scope="session")

@@ -89,7 +89,8 @@ CASES = {
         "lengths": [2, 6, 9, 9],
         "restudy": True,
         "model": PositionalCMR,
-        "options": {"mfc_sensitivity": (0, 100), "source": "valence"},
+        # With d = 1 and β_enc = 0, pooled supports near 10⁻²⁴ have slopes that are only rounding.
+        "options": {"mfc_sensitivity": (0, 100), "source": "valence", "shift_drift_rate": (0, 0.9)},
         "mask": "first-recall",
     },
     "positional, with repeats": {

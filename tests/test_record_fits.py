@@ -67,7 +67,8 @@ def test_a_fit_is_saved_with_its_pool_and_reported_truthfully(fit, people, tmp_p
 
 def test_held_out_lists_are_compared_in_their_sessions(people, monkeypatch):
     # One subject to a job, as in a large fit.
-    monkeypatch.setattr("reinstate.fitting.search.estimator.LISTS_IN_A_JOB", 400)
+    monkeypatch.setattr("reinstate.fitting.search.estimator.LISTS_IN_A_JOB", 120)
+    people = people.select(people.keys.groupby("subject").cumcount().to_numpy() < 32)
     models = [(MODEL, QUICK), (Forgetful(deadline=20, carry=0), QUICK)]
     comparison = reinstate.compare(models, people, test_column="test")
     assert comparison.ranking["model"].tolist()[0] == "lingering"
