@@ -12,7 +12,7 @@ import reinstate
 # Tests spend most of their time compiling, which this version's older code generator does faster.
 if version("jaxlib").startswith("0.10."):
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
-# Most run what they compile only briefly. The others use the fixture `optimized`.
+# Most run what they compile only briefly. Those marked slow compile as users do.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "true")
 os.environ.setdefault("JAX_INCLUDE_FULL_TRACEBACKS_IN_LOCATIONS", "false")
 # Each core has a test process of its own, so idle threads would only take time from another.
@@ -43,14 +43,12 @@ def restore_logging():
     logging.getLogger("reinstate").setLevel(logging.NOTSET)
 
 
-@pytest.fixture(scope="module")
-def optimized():
-    """Compile as users do, for the rest of a module whose fits or training run for long."""
+@pytest.fixture(autouse=True)
+def optimize_slow_tests(request):
     import jax
 
-    jax.config.update("jax_disable_most_optimizations", False)
-    yield
-    jax.config.update("jax_disable_most_optimizations", True)
+    is_slow = request.node.get_closest_marker("slow") is not None
+    jax.config.update("jax_disable_most_optimizations", not is_slow)
 
 
 @pytest.fixture(scope="session")

@@ -126,6 +126,7 @@ def test_bad_folds(test, options, message):
         compare([CMR()], table.assign(test=test), **options)
 
 
+@pytest.mark.slow
 def test_figure_3_is_right_and_resumes(tmp_path, monkeypatch):
     lists = [
         ("abcdef", "fe" if subject % 2 else "abc", subject)

@@ -7,6 +7,8 @@ import matplotlib
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+
+pytestmark = pytest.mark.slow
 from test_docs import PAGES, ROOT, blocks
 
 

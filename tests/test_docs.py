@@ -15,6 +15,7 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
+FIRST_PAGES = ("README.md", "tutorial.md", "mapping.md")
 
 
 def blocks(text, language):
@@ -23,7 +24,11 @@ def blocks(text, language):
 
 @pytest.mark.parametrize(
     "page",
-    sorted(p for p in PAGES if blocks(PAGES[p], "python") and p.parent.name != "cookbook"),
+    [
+        pytest.param(page, marks=[] if page.name in FIRST_PAGES else pytest.mark.slow)
+        for page in sorted(PAGES)
+        if blocks(PAGES[page], "python") and page.parent.name != "cookbook"
+    ],
     ids=lambda p: p.name,
 )
 def test_python_examples_run(page, tmp_path, monkeypatch):

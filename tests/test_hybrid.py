@@ -66,6 +66,7 @@ def test_all_sequences_sum_to_one_and_training_scores_them_alike(fit):
     )
 
 
+@pytest.mark.slow
 def test_it_adapts_to_new_subjects_and_the_result_reloads(fit, tmp_path):
     habits = {"forward": 1, "backward": -1}
     adapted = reinstate.fit(fit.model, people(habits, 20, seed=2), method="adapt", out=tmp_path)

@@ -7,8 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from builders import PARAMS, VECTORS, dataset, long_table, random_lists
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numba import njit
 
 import reinstate
@@ -137,10 +135,9 @@ def draw_values(model, random, count, edges):
     return low + np.where(on_edge, random.integers(2, size=fraction.shape), fraction) * (high - low)
 
 
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("edges", [0, 0.2, 1])
 @pytest.mark.parametrize("case", CASES)
-@settings(max_examples=4)
-@given(seed=st.integers(0, 2**32))
 def test_values_and_gradients_match_the_general_path(case, edges, seed):
     random = np.random.default_rng(seed)
     model, count = engines(case)[0].model, 3 if "100" in case else 50

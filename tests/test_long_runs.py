@@ -18,6 +18,8 @@ from reinstate.fitting.search import estimator
 from reinstate.runs import folder
 from reinstate.runs.journal import UNFINISHED
 
+pytestmark = pytest.mark.slow
+
 COUNTS = [(k, 20) for k in range(2, 14)]
 MODEL = Coin(attention=1)
 RUNS = {

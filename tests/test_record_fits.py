@@ -10,6 +10,8 @@ import reinstate
 from reinstate import CMR, ModelError, MultiStart, StorageError
 from reinstate.evaluation.chance import chance_model
 
+pytestmark = pytest.mark.slow
+
 MODEL, QUICK = Lingering(deadline=20), MultiStart(starts=2)
 
 

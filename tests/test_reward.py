@@ -21,6 +21,8 @@ from reinstate.training.reward import ppo, pretraining
 from reinstate.training.reward.agent import initial_agent
 from reinstate.training.reward.task import Task, judge, random_lists
 
+pytestmark = pytest.mark.slow
+
 WORDS = [f"w{number}" for number in range(30)]
 TINY = RewardTraining(
     length=3,

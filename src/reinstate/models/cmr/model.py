@@ -155,8 +155,10 @@ class CMR(Model):
         for part in self.parts:
             features |= part.features(data)
         names = [*self.COLUMNS, *self.RECALL_COLUMNS]
+        # The study rows' position is the one that `events` has anyway.
+        same_as_built_in = {"position"} - set(self.RECALL_COLUMNS)
         for name in names:
-            is_built_in = name in BUILT_IN_EVENTS
+            is_built_in = name in BUILT_IN_EVENTS and name not in same_as_built_in
             is_taken = name in features or (name == SIMILARITY and self.rules.semantic_cue)
             if is_built_in or is_taken or names.count(name) > 1:
                 raise ModelError(
