@@ -7,9 +7,9 @@ import matplotlib
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from test_docs import PAGES, ROOT, blocks
 
 pytestmark = pytest.mark.slow
-from test_docs import PAGES, ROOT, blocks
 
 
 @pytest.fixture
