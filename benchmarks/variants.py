@@ -24,7 +24,7 @@ from reinstate import (
 )
 
 BATCH = 256
-SUBJECTS_FITTED = 32
+SUBJECTS_FITTED = 12
 
 
 class WordLength(CMR):

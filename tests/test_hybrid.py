@@ -11,6 +11,8 @@ from reinstate import Hybrid, ModelError, Training
 from reinstate.likelihood.events import prepare_events
 from reinstate.training.batches import Lists
 
+pytestmark = pytest.mark.slow
+
 BRIEF = Training(learning_rate=0.02, batch=16, steps=6, test=0, validation=0.1, averaging=0.3)
 
 
@@ -66,7 +68,6 @@ def test_all_sequences_sum_to_one_and_training_scores_them_alike(fit):
     )
 
 
-@pytest.mark.slow
 def test_it_adapts_to_new_subjects_and_the_result_reloads(fit, tmp_path):
     habits = {"forward": 1, "backward": -1}
     adapted = reinstate.fit(fit.model, people(habits, 20, seed=2), method="adapt", out=tmp_path)

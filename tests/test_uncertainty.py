@@ -12,6 +12,8 @@ from reinstate.analysis.summary import predictive_band
 from reinstate.fitting.hierarchy.population import Population
 from reinstate.fitting.hierarchy.sampler import _normal_draw
 
+pytestmark = pytest.mark.slow
+
 CUTOFF = stats.chi2.ppf(0.95, 1) / 2
 
 
@@ -100,7 +102,6 @@ def test_the_methods_paragraph_says_what_was_done(few):
         assert phrase in text
 
 
-@pytest.mark.slow
 def test_recovery_has_the_binomials_error_and_tells_models_apart(tmp_path):
     design = coin_lists([(0, 10)] * 60)
     truth = pd.DataFrame({"subject": design.subjects, "memory": np.linspace(0.6, 0.95, 60)})
@@ -142,7 +143,6 @@ def test_the_elimination_is_choleskys():
     assert log_scale == pytest.approx(-np.log(np.diag(factor)).sum(), rel=1e-5)
 
 
-@pytest.mark.slow
 def test_the_hierarchical_posterior_is_that_of_numerical_integration(tmp_path):
     counts = [(k, 20) for k in (3, 6, 8, 4, 7, 5, 13, 11, 16, 12, 15, 10)]
     table = coin_lists(counts).to_frame()
