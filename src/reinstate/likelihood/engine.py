@@ -82,7 +82,7 @@ class CellEngine(Engine):
         blocks = values.astype(np.float64 if precise else np.float32)[vectors].mT
         first_cell = np.searchsorted(self.cells.group, groups[vectors[:, 0]])
         cell_counts = np.searchsorted(self.cells.group, groups[vectors[:, 0]], "right") - first_cell
-        unit_block, within_block = runs(cell_counts)
+        unit_block, within_block = repeat_indices(cell_counts)
         unit_cell = first_cell[unit_block] + within_block
 
         # For each unit, the NLL and then the gradient.
@@ -146,7 +146,7 @@ class SummedEngines(Engine):
         return nll, gradient
 
 
-def runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def repeat_indices(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each index as often as its count says, and a running number within each index.
 
     The counts [2, 0, 1] give [0, 0, 2] and [0, 1, 0].
@@ -158,7 +158,7 @@ def runs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _blocks(groups: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(blocks, width) vectors with one group to a block, and each vector's block and lane."""
     order = np.argsort(groups, kind="stable")
-    lane = runs(np.bincount(groups))[1] % width
+    lane = repeat_indices(np.bincount(groups))[1] % width
     block = np.cumsum(lane == 0) - 1
     # Spare lanes repeat the block's first vector.
     vectors = np.repeat(order[lane == 0, None], width, axis=1)

@@ -13,7 +13,7 @@ from jax import Array
 from reinstate.data import RecallData
 from reinstate.errors import ModelError
 from reinstate.likelihood import kernel, packing
-from reinstate.likelihood.engine import CellEngine, Wanted, runs
+from reinstate.likelihood.engine import CellEngine, Wanted, repeat_indices
 from reinstate.likelihood.events import Events
 from reinstate.likelihood.kernel import WIDTH, Options, Scratch
 from reinstate.likelihood.kernel.layout import CUES
@@ -24,10 +24,11 @@ from reinstate.models.cmr.numbers import Numbers, first_fault
 from reinstate.models.runtime import precision
 from reinstate.models.sharing import cells_by, model_features, take_rows
 
-# Enough to dwarf the cost of the study phase, and few enough to spread a pooled fit over cores.
+# Enough that study is a small part of the work, and few enough to spread a pooled fit over cores.
 SEQUENCES_IN_A_CELL = 256
-LISTS_THAT_DWARF_STUDY = 16
-# Enough to dwarf the cost of the contexts and Mfc that they share.
+# A cell of this many lists gains little by sharing its study phase with other cells.
+LISTS_IN_A_LARGE_CELL = 16
+# The most cells in a row that find their contexts and Mfc once for all of them.
 CELLS_IN_A_RUN = 128
 # How many numbers JAX gives the kernel at once, for each lane. Lists that differ in their study
 # phase are a cell each, and need larger batches to make up for the cost of calling JAX.
@@ -63,7 +64,7 @@ class KernelEngine(CellEngine):
         length, studied = presented.shape[1], presented
         if rules.pool_presentations:
             studied = np.where(presented > 0, np.arange(1, length + 1, dtype=presented.dtype), 0)
-        most = max(LISTS_THAT_DWARF_STUDY, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
+        most = max(LISTS_IN_A_LARGE_CELL, SEQUENCES_IN_A_CELL // events.recalls.shape[1])
         self.cells = cells_by(StudyList(cast(Array, studied), features), groups, most)
 
         order = self.cells.order
@@ -73,7 +74,7 @@ class KernelEngine(CellEngine):
         event_count = max(length + 1, events.recalls.shape[2])
         self.programs = _programs(model, event_count)
         with precision(True):
-            one_list = jax.tree.map(lambda rows: rows[0], self.cells.study_lists)
+            one_list = take_rows(self.cells.study_lists, 0)
             numbers = partial(self.programs.numbers, np.zeros(len(model.parameters)))
             shapes = jax.eval_shape(numbers, one_list)
             ignores_features = [
@@ -91,7 +92,7 @@ class KernelEngine(CellEngine):
             self.cells, self.sequences, rules, further_units, has_shared_input, may_continue
         )
         run_of_cell = np.cumsum(~self.plans.continues[:-1].any(axis=1))
-        _, self.cells_before = runs(np.bincount(run_of_cell))
+        _, self.cells_before = repeat_indices(np.bincount(run_of_cell))
 
         tables = shapes.added_support is not None or shapes.support_factor is not None
         self.options = Options(
@@ -162,9 +163,9 @@ class KernelEngine(CellEngine):
 
         This does not depend on how batches are made, so neither does the rounding of a result.
         """
-        _, within_group = runs(np.bincount(self.cells.group))
+        _, within_group = repeat_indices(np.bincount(self.cells.group))
         longest_run = max(1, min(CELLS_IN_A_RUN, self.batch_size // 4))
-        is_small = np.diff(self.cells.spans).ravel() < LISTS_THAT_DWARF_STUDY
+        is_small = np.diff(self.cells.spans).ravel() < LISTS_IN_A_LARGE_CELL
         return is_small & (within_group % longest_run > 0)
 
     def _scratch_for(self, dtype: np.dtype) -> Scratch:
