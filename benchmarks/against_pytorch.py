@@ -1,13 +1,19 @@
 """Training throughput on subjects' own networks, beside plain PyTorch with `nn.GRU`.
 
 Both train the same network with Adam on batches of 32 of each subject's lists, and validate after
-each epoch, for a fixed number of epochs. The two losses are first checked to agree at the same
-weights. Needs `pip install torch`.
+each epoch, for a fixed number of epochs. Both train one subject on each core at a time: we in
+threads, and PyTorch in processes, which spares it Python's lock. The two losses are first checked
+to agree at the same weights. Needs `pip install torch`.
 """
 
 import argparse
+import copy
+import multiprocessing
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,8 +23,16 @@ from torch.nn import functional
 
 import reinstate
 from reinstate.likelihood.events import prepare_events
+from reinstate.models.runtime import workers
 from reinstate.runs.jobs import Runner
 from reinstate.training.supervised import TRAIN, VALIDATION, train
+
+NETWORKS = {
+    "a pointer with 32 units": {"individual": True, "hidden": 32},
+    "the default network": {"individual": True},
+    "a pointer with 128 units": {"individual": True, "hidden": 128},
+    "the paper's network": reinstate.Seq2Seq.AS_IN_PAPER,
+}
 
 
 class TorchNetwork(nn.Module):
@@ -76,12 +90,42 @@ def copy_gru(ours: object) -> nn.GRU:
     return gru
 
 
-def race(settings: dict, data: reinstate.RecallData, epochs: int) -> float:
+def train_in_torch(
+    start: TorchNetwork, subjects: list[tuple], training: reinstate.Training, clock: Callable
+) -> float:
+    """The seconds that one thread takes to train these subjects, each as (columns, roles)."""
+    torch.set_num_threads(1)
+    random = np.random.default_rng(0)
+
+    def train_subject(arrays: list[np.ndarray], roles: np.ndarray, epochs: int) -> None:
+        columns = [tensor(array) for array in arrays]
+        network = copy.deepcopy(start)
+        optimiser = torch.optim.Adam(network.parameters(), lr=training.learning_rate, fused=True)
+        train_rows = np.flatnonzero(roles == TRAIN)
+        validation = [column[roles == VALIDATION] for column in columns]
+        for _ in range(epochs):
+            for rows in tensor(random.permutation(train_rows)).split(training.batch):
+                words, entries, events, scored = (column[rows] for column in columns)
+                optimiser.zero_grad()
+                loss = network(words, entries, events, scored) / scored.sum()
+                loss.backward()
+                optimiser.step()
+            with torch.no_grad():
+                network(*validation).item()
+
+    # The first steps are a warm-up.
+    train_subject(*subjects[0], epochs=1)
+    started = clock()
+    for columns, roles in subjects:
+        train_subject(columns, roles, training.steps)
+    return clock() - started
+
+
+def race(settings: dict, data: reinstate.RecallData, epochs: int, clock: Callable) -> float:
+    """Our throughput over PyTorch's. Both are printed."""
     model = reinstate.Seq2Seq(**settings)
-    events, training = (
-        prepare_events(model, data),
-        reinstate.Training(steps=epochs, patience=epochs),
-    )
+    events = prepare_events(model, data)
+    training = reinstate.Training(steps=epochs, patience=epochs)
     # This compiles, and pre-trains the inverse embedding that both sides use.
     warm = train(model, data, events, reinstate.Training(steps=1), 0, Runner()).model
     features = warm.features(data)
@@ -91,35 +135,29 @@ def race(settings: dict, data: reinstate.RecallData, epochs: int) -> float:
         events.recalls[:, 0].astype(int),
         events.scored[:, 0],
     )
-    columns = [tensor(column) for column in columns]
-    first = np.flatnonzero(data.subject_index == 0)
-    theirs = TorchNetwork(warm)(*(column[first] for column in columns))
-    theirs.backward()
-    torch.optim.Adam(TorchNetwork(warm).parameters()).step()
+    network = TorchNetwork(warm)
+    theirs = network(*(tensor(column[data.subject_index == 0]) for column in columns))
     ours = reinstate.score(warm, data.select(subject=data.subjects[0]))["nll"][0]
     np.testing.assert_allclose(theirs.item(), ours, rtol=1e-4)
 
-    started = time.perf_counter()
+    started = clock()
     roles = train(model, data, events, training, 0, Runner()).roles
-    our_seconds, started = time.perf_counter() - started, time.perf_counter()
-    random = np.random.default_rng(0)
+    our_seconds = clock() - started
+
+    subjects = []
     for subject in range(len(data.subjects)):
-        network = TorchNetwork(warm)
-        optimiser = torch.optim.Adam(network.parameters(), lr=training.learning_rate)
-        rows, held = (
-            np.flatnonzero((data.subject_index == subject) & (roles == role))
-            for role in (TRAIN, VALIDATION)
-        )
-        for _ in range(epochs):
-            for batch in tensor(random.permutation(rows)).split(training.batch):
-                optimiser.zero_grad()
-                (
-                    network(*(column[batch] for column in columns)) / columns[-1][batch].sum()
-                ).backward()
-                optimiser.step()
-            with torch.no_grad():
-                network(*(column[held] for column in columns)).item()
-    their_seconds, lists = time.perf_counter() - started, epochs * (roles == TRAIN).sum()
+        rows = data.subject_index == subject
+        subjects.append(([column[rows] for column in columns], roles[rows]))
+    cores = min(workers(), len(subjects))
+    shares = [subjects[core::cores] for core in range(cores)]
+    train_share = partial(train_in_torch, network, training=training, clock=clock)
+    if cores == 1:
+        their_seconds = train_share(shares[0])
+    else:
+        with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
+            their_seconds = max(pool.map(train_share, shares))
+
+    lists = epochs * (roles == TRAIN).sum()
     print(f"Lists/s: reinstate {lists / our_seconds:,.0f}, PyTorch {lists / their_seconds:,.0f}")
     return their_seconds / our_seconds
 
@@ -130,23 +168,22 @@ def main() -> None:
     parser.add_argument("--vectors", default=VECTORS)
     parser.add_argument("--subjects", type=int, help="train only the first few, for a quick look")
     parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument(
+        "--cpu-time",
+        action="store_true",
+        help="time by CPU, for one core that is shared",
+    )
     arguments = parser.parse_args()
+    if arguments.cpu_time and workers() > 1:
+        parser.error("--cpu-time is for one core. Start with: taskset -c 0")
+    clock = time.process_time if arguments.cpu_time else time.perf_counter
     data = reinstate.read(arguments.data)
     data = data.select(subject=data.subjects[: arguments.subjects])
-    print(f"{data.summary()}; {machine()}; PyTorch {torch.__version__}")
-    networks = {
-        "the default network": {"individual": True},
-        "a pointer with 128 units": {"individual": True, "hidden": 128},
-        "the paper's network": reinstate.Seq2Seq.AS_IN_PAPER,
-    }
-    met = [
-        check(
-            f"Times PyTorch's throughput, {name}",
-            race(settings | {"vectors": arguments.vectors}, data, arguments.epochs),
-            at_least=2,
-        )
-        for name, settings in networks.items()
-    ]
+    print(f"{data.summary()}; {machine()}, using {workers()}; PyTorch {torch.__version__}")
+    met = []
+    for name, settings in NETWORKS.items():
+        ratio = race(settings | {"vectors": arguments.vectors}, data, arguments.epochs, clock)
+        met.append(check(f"Times PyTorch's throughput, {name}", ratio, at_least=2))
     sys.exit(not all(met))
 
 

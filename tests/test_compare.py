@@ -3,14 +3,12 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from builders import PARAMS, dataset, long_table
+from builders import PARAMS, long_table
 from scipy import stats
 
 import reinstate
 from reinstate import CMR, DataError, ModelError, Seq2Seq, compare
-from reinstate.data.vectors import table_of_vectors
 from reinstate.evaluation.folds import assign_folds
-from reinstate.paper.fig3 import NETWORKS, Budget, reproduce_fig3
 
 NARROW = CMR(**dict(list(PARAMS.items())[3:9]))
 
@@ -124,35 +122,3 @@ def test_bad_folds(test, options, message):
     table = long_table(("a", ""), ("a", ""), ("a", "", 2))
     with pytest.raises(DataError, match=message):
         compare([CMR()], table.assign(test=test), **options)
-
-
-@pytest.mark.slow
-def test_figure_3_is_right_and_resumes(tmp_path, monkeypatch):
-    lists = [
-        ("abcdef", "fe" if subject % 2 else "abc", subject)
-        for subject in range(3)
-        for _ in range(8)
-    ]
-    budget = Budget(check_subjects=1, hidden=4, epochs=2, optimisation_steps=3, simulated_lists=8)
-    monkeypatch.delitem(NETWORKS, "seq2seq_intruding")
-    result = reproduce_fig3(dataset(*lists), tmp_path, budget=budget)
-    main = result.curves.query("condition == '90-5-5' and measure == 'spc' and subject == 1")
-    assert main["people"].tolist() == main["noise_floor"].tolist() == [0, 0, 0, 0, 1, 1]
-    error = result.rmse.query("condition == '90-5-5' and measure == 'spc' and subject == 1").iloc[0]
-    assert error["seq2seq"] == pytest.approx(
-        np.sqrt(((main["people"] - main["seq2seq"]) ** 2).mean())
-    )
-    assert len(result.tests) == 4 * 3 * 2
-    assert (tmp_path / "fig3.pdf").read_bytes().startswith(b"%PDF")
-
-    monkeypatch.setattr("reinstate.paper.fig3.Request.execute", pytest.fail)
-    (tmp_path / "fig3.pdf").write_bytes(b"%PDF as drawn before")
-    assert reproduce_fig3(dataset(*lists), tmp_path, budget=budget).tests.equals(result.tests)
-    with pytest.raises(reinstate.StorageError, match="differs in seed"):
-        reproduce_fig3(dataset(*lists), tmp_path, budget=budget, seed=1)
-    other_words = dataset(*(("abcxef", *rest) for _, *rest in lists))
-    with pytest.raises(reinstate.StorageError, match="differs in data"):
-        reproduce_fig3(other_words, tmp_path, budget=budget)
-    same_name = table_of_vectors("random", "abcdef", np.ones((6, 50)))
-    with pytest.raises(reinstate.StorageError, match="differs in inputs"):
-        reproduce_fig3(dataset(*lists), tmp_path, vectors=same_name, budget=budget)

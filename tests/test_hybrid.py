@@ -11,8 +11,6 @@ from reinstate import Hybrid, ModelError, Training
 from reinstate.likelihood.events import prepare_events
 from reinstate.training.batches import Lists
 
-pytestmark = pytest.mark.slow
-
 BRIEF = Training(learning_rate=0.02, batch=16, steps=6, test=0, validation=0.1, averaging=0.3)
 
 

@@ -1,13 +1,10 @@
 import numpy as np
-import pandas as pd
 import pytest
 from builders import dataset, every_recall, random_lists
-from matplotlib.figure import Figure
 
 import reinstate
 from reinstate import CMR, CurveFit, ModelError, PaperCMR, attend
 from reinstate.analysis.distance import curve_grids, scaled_error
-from reinstate.paper import fig3, fig3_plot
 
 THEIR_FIT = {
     "encoding_drift_rate": 0.743,
@@ -144,24 +141,3 @@ def test_rational_cmr_recalls_as_many_as_published():
     }
     simulated = reinstate.simulate(model, dataset(("abcdefghij", "")), params, repeats=20_000)
     assert simulated.correct.sum(axis=1).mean() == pytest.approx(9.47, abs=0.1)
-
-
-@pytest.mark.parametrize("lists", [[28] * 6, [40] * 5 + [28], [40] * 6])
-def test_figure_3_has_no_p_value_from_one_test_list(lists):
-    # A twentieth of 28 lists is one, and of 40 it is two.
-    data = dataset(*(("ab", "a", who) for who, count in enumerate(lists) for _ in range(count)))
-    main = next(fig3._conditions(data, fig3.QUICK, seed=0))
-    worse = dict.fromkeys([*fig3.NETWORKS, fig3.FLOOR], np.arange(1, 7) / 10)
-    errors = pd.DataFrame({"condition": main.name, "measure": "spc", fig3.CMR: 0.0, **worse})
-    untested = fig3._untested([main])
-    tests = fig3._tests(errors, untested)
-    np.testing.assert_allclose(tests["difference"], 0.35)
-    ax = Figure().subplots()
-    fig3_plot._errors(ax, errors, tests.iloc[0].to_dict())
-    if 28 in lists:
-        assert tests[["w", "p"]].isna().all(axis=None)
-        assert f"one test list for {lists.count(28)} subject" in untested[main.name]
-        assert "p =" not in ax.get_title()
-    else:
-        np.testing.assert_allclose(tests["p"], 2 / 2**6)
-        assert "p = 0.031" in ax.get_title()

@@ -10,8 +10,6 @@ import reinstate
 from reinstate import DataError, ModelError, Seq2Seq, StorageError, StudyList, Training
 from reinstate.data.vectors import table_of_vectors
 
-pytestmark = pytest.mark.slow
-
 BRIEF = Training(steps=2, batch=4, test=0, learning_rate=0.05)
 DATA = dataset(
     ("abcd", "dab"),

@@ -119,16 +119,9 @@ def reproduce(
     if figure == "fig3":
         if settings or words or pretrain != "serial":
             raise ReinstateError("fig3 has no training by reward. Drop --set, --words, --pretrain.")
-        from reinstate.paper.fig3 import QUICK, Budget, reproduce_fig3
+        from reinstate.cli.fig3 import run_fig3
 
-        out = out or Path(figure)
-        budget = QUICK if quick else Budget()
-        with progress("Figure 3") as show:
-            fig3 = reproduce_fig3(
-                lists, out, vectors=vectors, budget=budget, progress=show, **run_options
-            )
-        note_lines(*fig3.notes, f"Wrote {out}")
-        print_table(fig3.tests)
+        run_fig3(lists, out, vectors, quick, run_options)
     else:
         from reinstate.paper.optimal import reproduce_optimal
 

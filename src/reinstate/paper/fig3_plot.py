@@ -1,6 +1,4 @@
-"""Drawing Figure 3."""
-
-from collections.abc import Mapping
+"""Drawing Figure 3, and its ablations."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +6,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from reinstate.analysis.distance import COMPARED
+from reinstate.paper.fig3_claims import SPLITS
+from reinstate.paper.fig3_design import (
+    CURVE_CMR,
+    FLOOR,
+    LITERAL,
+    MAIN,
+    NETWORKS,
+    OURS,
+    PEOPLE,
+    POPULATION,
+)
+from reinstate.paper.fig3_tables import NLL
 from reinstate.report.style import (
     BLUE,
     GREEN,
@@ -16,58 +26,60 @@ from reinstate.report.style import (
     LABELS,
     MARKERS,
     ORANGE,
+    PINK,
     hide_frame,
 )
 
-# The condition that is drawn: the paper's split into training, validation and test lists.
-MAIN = "90-5-5"
-# The sources of curves, which are columns of the tables.
-PEOPLE = "people"
-CMR = "cmr_paper"
-NETWORK = "seq2seq"
-POINTER = "seq2seq_pointer"
-FLOOR = "noise_floor"
 NAMES = {
-    PEOPLE: "People (test lists)",
-    CMR: "CMR",
-    NETWORK: "Seq2seq",
-    POINTER: "Pointer",
+    PEOPLE: "People",
+    CURVE_CMR: "CMR",
+    LITERAL: "Paper's method",
+    OURS: "Our method",
+    POPULATION: "Population network",
     FLOOR: "Noise floor",
 }
 SOURCE_COLOURS = {
     PEOPLE: INK,
-    CMR: ORANGE,
-    NETWORK: BLUE,
-    POINTER: GREEN,
+    CURVE_CMR: ORANGE,
+    LITERAL: BLUE,
+    OURS: GREEN,
+    POPULATION: PINK,
     FLOOR: GREY,
 }
 SUBJECT_GRID = (3, 4)
-PANEL_LETTERS = ("ABC", "DEF", "GHI")
+PANEL_LETTERS = ("ABC", "DEF", "GHI", "JKL")
 
 
 def draw(curves: pd.DataFrame, errors: pd.DataFrame, tests: pd.DataFrame, note: str) -> Figure:
-    """Panels A to C: the first twelve subjects. D to F: the group. G to I: everyone's errors."""
-    figure = Figure(figsize=(13, 11), layout="constrained")
-    panels = np.asarray(figure.subfigures(3, 3, height_ratios=(1.15, 1, 1)))
+    """Panels A to C: the first twelve subjects. D to F: the group. G to L: everyone's errors."""
+    figure = Figure(figsize=(13, 13), layout="constrained")
+    panels = np.asarray(figure.subfigures(4, 3, height_ratios=(1.15, 1, 1, 1)))
     for column, measure in enumerate(COMPARED):
-        chosen = f"condition == '{MAIN}' and measure == '{measure}'"
-        _subjects(panels[0, column], curves.query(chosen), measure)
-        _group(panels[1, column].subplots(), curves.query(chosen), measure)
-        test = tests.query(chosen).set_index("network").loc[NETWORK].to_dict()
-        _errors(panels[2, column].subplots(), errors.query(chosen), test)
-        for row, letters in enumerate(PANEL_LETTERS):
-            title = f"{letters[column]}  {LABELS[measure].title}"
-            panels[row, column].suptitle(title, x=0.02, ha="left", fontweight="bold")
+        titles = [LABELS[measure].title] * 2
+        of_main = _rows(curves, MAIN, measure)
+        _subjects(panels[0, column], of_main, measure)
+        _group(panels[1, column].subplots(), of_main, measure)
+        for row, (condition, split) in enumerate(SPLITS.items(), start=2):
+            ax = panels[row, column].subplots()
+            draw_errors(ax, _rows(errors, condition, measure), _rows(tests, condition, measure))
+            titles.append(f"{LABELS[measure].title}, {split}")
+        for row, title in enumerate(titles):
+            lettered = f"{PANEL_LETTERS[row][column]}  {title}"
+            panels[row, column].suptitle(lettered, x=0.02, ha="left", fontweight="bold")
     panels[1, 1].axes[0].legend(frameon=False)
     figure.supxlabel(
-        "Curves are of held-out lists; bands are standard errors over subjects. The noise floor is "
-        "the error of a subject's own fitted lists as a prediction.\n"
-        "Seq2seq is the paper's network, confined to list words. Pointer reads out by softmax over "
-        f"unrecalled items, which is not in the paper. {note}",
+        "Curves are of the 5% of lists held out, and bands are standard errors over subjects. "
+        "Dots are subjects. Each p is of a Wilcoxon test against CMR.\n"
+        f"The noise floor is the error of a subject's own fitted lists as a prediction. {note}",
         fontsize=9,
         parse_math=False,
     )
     return figure
+
+
+def _rows(table: pd.DataFrame, condition: str, measure: str) -> pd.DataFrame:
+    """The table's rows for one condition and measure."""
+    return table[(table["condition"] == condition) & (table["measure"] == measure)]
 
 
 def _subjects(panel: SubFigure, curves: pd.DataFrame, measure: str) -> None:
@@ -76,7 +88,7 @@ def _subjects(panel: SubFigure, curves: pd.DataFrame, measure: str) -> None:
     for ax in axes:
         ax.set_visible(False)
     for ax, (subject, rows) in zip(axes, curves.groupby("subject", sort=False), strict=False):
-        for source in (PEOPLE, CMR, NETWORK):
+        for source in (PEOPLE, CURVE_CMR, LITERAL, OURS):
             ax.plot(rows["x"], rows[source], color=SOURCE_COLOURS[source], linewidth=1)
         ax.set(visible=True, ylim=(-0.03, 1.03), yticks=(0, 1), xticks=rows["x"].iloc[[0, -1]])
         ax.set_title(str(subject), fontsize=8, pad=2, parse_math=False)
@@ -87,7 +99,7 @@ def _subjects(panel: SubFigure, curves: pd.DataFrame, measure: str) -> None:
 
 def _group(ax: Axes, curves: pd.DataFrame, measure: str) -> None:
     """Draw the mean curve of each source, with its standard error over subjects."""
-    for source, marker in zip((PEOPLE, CMR, NETWORK, POINTER), MARKERS, strict=False):
+    for source, marker in zip((PEOPLE, CURVE_CMR, *NETWORKS), MARKERS, strict=True):
         values = curves.groupby("x")[source]
         mean = values.mean()
         error = values.sem()
@@ -101,21 +113,40 @@ def _group(ax: Axes, curves: pd.DataFrame, measure: str) -> None:
     hide_frame(ax)
 
 
-def _errors(ax: Axes, errors: pd.DataFrame, test: Mapping) -> None:
-    """Draw each subject's RMSE under each predictor, with the Wilcoxon test as a title."""
-    sources = CMR, NETWORK, POINTER, FLOOR
+def draw_errors(ax: Axes, errors: pd.DataFrame, tests: pd.DataFrame) -> None:
+    """Draw each subject's RMSE under each predictor, labelled with its mean and any p-value."""
+    p_values = tests.set_index("network")["p"].dropna()
     jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(errors))
-    for x, source in enumerate(sources):
+    labels = []
+    for x, source in enumerate((CURVE_CMR, *NETWORKS, FLOOR)):
+        mean = errors[source].mean()
         ax.scatter(
             x + jitter, errors[source], s=9, color=SOURCE_COLOURS[source], alpha=0.55, linewidths=0
         )
-        ax.hlines(errors[source].mean(), x - 0.3, x + 0.3, color=INK)
-    ax.axhline(test[FLOOR], color=SOURCE_COLOURS[FLOOR], linestyle="--", linewidth=1, zorder=0)
-    ax.set_xticks(range(len(sources)), [NAMES[source] for source in sources])
+        ax.hlines(mean, x - 0.3, x + 0.3, color=INK)
+        name = NAMES[source].replace(" ", "\n") if " " in NAMES[source] else f"{NAMES[source]}\n"
+        label = f"{name}\n{mean:.3f}"
+        if source in p_values:
+            label += f"\np = {p_values[source]:.1g}"
+        labels.append(label)
+    ax.axhline(errors[FLOOR].mean(), color=GREY, linestyle="--", linewidth=1, zorder=0)
+    ax.set_xticks(range(len(labels)), labels, fontsize=9)
     ax.set(ylabel="RMSE on test lists", ylim=(0, None))
-    if np.isnan(test["p"]):
-        outcome = "too few data for a test"
-    else:
-        outcome = f"W = {test['w']:g}, n = {test['subjects']}, p = {test['p']:.2g}"
-    ax.set_title(f"Seq2seq vs CMR: {outcome}", fontsize=9)
     hide_frame(ax)
+
+
+def draw_ablations(ablations: pd.DataFrame) -> Figure:
+    """A bar for each ablation's mean RMSE on each curve, and for its NLL."""
+    figure = Figure(figsize=(13, 5), layout="constrained")
+    titles = {measure: f"{LABELS[measure].title}, RMSE" for measure in COMPARED}
+    titles[NLL] = "Nats a list"
+    colours = [SOURCE_COLOURS.get(label, INK) for label in ablations["label"]]
+    axes = figure.subplots(1, len(titles), sharey=True)
+    for ax, (column, title) in zip(axes, titles.items(), strict=True):
+        bars = ax.barh(ablations["method"], ablations[column], color=colours)
+        ax.bar_label(bars, fmt="%.1f" if column == NLL else "%.3f", padding=2, fontsize=9)
+        ax.margins(x=0.2)
+        ax.set_title(title, fontsize=10)
+        hide_frame(ax)
+    axes[0].invert_yaxis()
+    return figure

@@ -40,6 +40,12 @@ class NetworkMethod(Method):
                 "A network is trained on ordered recalls, without pooled, lb or unordered. For one "
                 "network that does not tell subjects apart, set subject_dimensions=0."
             )
+        if task.model.remembers:
+            raise ModelError(
+                f"{type(task.model).__name__} defines init, to carry memory from list to list, but "
+                "a network is trained on each list alone. Remove init, and give what earlier lists "
+                "should tell it as features."
+            )
 
     @abc.abstractmethod
     def train(self, model: NetworkModel, task: Task, runner: Runner) -> Trained:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from reinstate.data import RecallData
 from reinstate.data.run_file import Record
@@ -16,14 +17,16 @@ from reinstate.data.splits import shuffled_ranks
 from reinstate.errors import ModelError, ReinstateError, abridge, require_at_least, require_between
 from reinstate.estimation import Task
 from reinstate.likelihood.events import Events
-from reinstate.models import Model
+from reinstate.models import Model, Seq2Seq
 from reinstate.models.networks import NetworkModel, Weights
 from reinstate.models.runtime import precision
 from reinstate.runs.jobs import Runner
 from reinstate.runs.journal import from_piece
 from reinstate.training.batches import Lists
 from reinstate.training.epochs import train_network
+from reinstate.training.learners import Setup
 from reinstate.training.method import TEST, TRAIN, VALIDATION, NetworkMethod, Trained
+from reinstate.training.random_lists import pretrain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +46,10 @@ class Training(NetworkMethod):
         noise: at each step, add noise of this share of its length to each studied word's vector,
             which keeps a network from learning lists by heart.
         least_steps: if lists are few, an epoch repeats them until it has about this many steps.
+        redraw: at each step, give each list other words from the training lists, and keep its
+            order of recall. Only the order is then left to learn. For `Seq2Seq`.
+        pretraining: steps on random lists, before those on a subject's own. For
+            `Seq2Seq(individual=True)`.
         words: the inverse embedding's word pool, beyond the words of the lists.
     """
 
@@ -62,11 +69,15 @@ class Training(NetworkMethod):
     averaging: float = 0.0
     noise: float = 0.0
     least_steps: int = 0
+    redraw: bool = False
+    pretraining: int = 0
     words: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         require_at_least(1, batch=self.batch, patience=self.patience, steps=self.steps)
-        require_at_least(0, least_steps=self.least_steps)
+        require_at_least(0, least_steps=self.least_steps, pretraining=self.pretraining)
+        if not isinstance(self.redraw, bool):
+            raise ReinstateError(f"redraw must be true or false, not {self.redraw!r:.60}.")
         require_between(0, math.inf, exclusive=True, learning_rate=self.learning_rate)
         require_between(0, math.inf, averaging=self.averaging)
         require_between(0, 1, noise=self.noise, validation=self.validation, test=self.test)
@@ -83,8 +94,36 @@ class Training(NetworkMethod):
         return cls(**cast(NetworkModel, model).usual_training)
 
     def settings(self) -> Record:
+        settings = super().settings()
         # A word pool is too long to list, and the weights' file has it.
-        return super().settings() | {"words": len(self.words)}
+        settings["words"] = len(self.words)
+        # Saved fits name these only if they were used.
+        for name in ("redraw", "pretraining"):
+            if not settings[name]:
+                del settings[name]
+        return settings
+
+    @classmethod
+    def in_words(cls, settings: Record, outcome: Record, population: pd.DataFrame | None) -> str:
+        sentences = [super().in_words(settings, outcome, population)]
+        if settings.get("redraw"):
+            sentences.append(
+                "At each step, each list was given other words, and kept its order of recall."
+            )
+        if settings.get("pretraining"):
+            sentences.append(
+                f"Before that, it took {settings['pretraining']:,} steps on random lists, whose "
+                "recalls started anywhere and mostly moved to a neighbour on either side."
+            )
+        return " ".join(sentences)
+
+    def check(self, task: Task) -> None:
+        super().check(task)
+        is_seq2seq = isinstance(task.model, Seq2Seq)
+        if self.redraw and not is_seq2seq:
+            raise ModelError(f"redraw is for seq2seq, not {task.model.name}. Leave it out.")
+        if self.pretraining and not (is_seq2seq and task.model.personal):
+            raise ModelError("pretraining is for seq2seq with individual=true. Leave it out.")
 
     def for_comparison(self, model: Model, data: RecallData) -> Self:
         # The inverse embedding must be able to name every word of the experiment's pool.
@@ -124,8 +163,13 @@ def train(
         lists = Lists.of(model.with_weights(initial), data, events)
         inverse = model.inverse(roster, seed)
 
+    first_networks = initial.networks
+    if training.pretraining:
+        pretrained = _pretrained(model, initial.networks[0], training.pretraining, seed, runner)
+        first_networks = (pretrained,) * len(initial.networks)
+
     jobs = {}
-    for number, network in enumerate(initial.networks):
+    for number, network in enumerate(first_networks):
         rows: np.ndarray | slice
         if model.personal:
             rows = data.subject_index == number
@@ -134,15 +178,9 @@ def train(
             rows = slice(None)
             # Members of an ensemble meet the lists in different orders.
             order_seed = seed + number
+        setup = Setup.of(model, network, inverse)
         jobs[f"network-{number}"] = partial(
-            train_network,
-            network,
-            model.wiring,
-            inverse,
-            lists.take(rows),
-            roles[rows],
-            training,
-            order_seed,
+            train_network, setup, lists.take(rows), roles[rows], training, order_seed
         )
     pieces = runner.pieces(jobs, serial_jobs=True)
 
@@ -155,6 +193,15 @@ def train(
         epochs = np.array([epochs.mean()])
         converged = np.array([converged.all()])
     return Trained(model.with_weights(Weights(networks, inverse, roster)), roles, epochs, converged)
+
+
+def _pretrained(model: NetworkModel, network: Any, steps: int, seed: int, runner: Runner) -> Any:
+    """The network after pre-training, which every subject then starts from."""
+    # Random vectors are no words that an inverse embedding could name, so a pointer reads out.
+    setup = Setup.of(model, network, inverse=None)
+    job = partial(pretrain, setup, model.vectors.dimensions, steps, seed)
+    (piece,) = runner.part("pretraining", end=0).pieces({"network": job})
+    return from_piece(piece, network)
 
 
 def _require_validation_lists(model: NetworkModel, data: RecallData, roles: np.ndarray) -> None:

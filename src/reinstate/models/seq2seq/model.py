@@ -22,6 +22,8 @@ class Seq2Seq(NetworkModel):
     Attributes:
         attention: whether the decoder attends to the encoder's states.
         retrieval: memory is weighted by a "softmax" of cosines, or by the paper's raw "cosine".
+            With "sample", the inverse embedding is given one entry that is drawn by the softmax,
+            and not a weighted sum. A pointer always draws one.
         readout: a "pointer" at list items, or the paper's pre-trained "inverse" embedding.
         allow_repeated_recalls: whether a recalled item stays available. If so, repeats are scored.
         allow_intrusions: whether the inverse embedding may name a word that is not in the list.
@@ -29,7 +31,7 @@ class Seq2Seq(NetworkModel):
     """
 
     attention: bool = True
-    retrieval: Literal["softmax", "cosine"] = "softmax"
+    retrieval: Literal["softmax", "cosine", "sample"] = "softmax"
     readout: Literal["pointer", "inverse"] = "pointer"
     allow_intrusions: bool = False
     individual: bool = False
@@ -58,6 +60,22 @@ class Seq2Seq(NetworkModel):
     @property
     def personal(self) -> bool:
         return self.individual
+
+    @property
+    def usual_training(self) -> dict[str, Any]:
+        if not self.individual:
+            return super().usual_training
+        return {
+            "learning_rate": 5e-3,
+            "batch": 16,
+            "least_steps": 30,
+            "patience": 2,
+            "validation": 0.1,
+            "test": 0,
+            "averaging": 1.0,
+            "redraw": True,
+            "pretraining": 1000,
+        }
 
     @property
     def needs_word_pool(self) -> bool:

@@ -171,14 +171,17 @@ class Decoding(State):
         cosines = table @ unit(mixed)
         sharpened = jnp.exp(self.network.log_sharpness) * cosines
         may_respond = self.responses < RESPONSES_PER_ITEM * (items > 0).sum()
-        if self.inverse is not None:
+        if self.inverse is not None and self.wiring.retrieval != "sample":
             retrieved = self._retrieved_vector(self.inverse, cosines, sharpened)
             return self._read_out(self.inverse, retrieved, may_respond)
-        if self.wiring.retrieval == "softmax":
-            logits = sharpened
-        else:
+        if self.wiring.retrieval == "cosine":
             logits = jnp.log(jax.nn.relu(cosines) + LEAST_COSINE)
-        return _masked(logits, self.available[items - 1] & (items > 0) & may_respond)
+        else:
+            logits = sharpened
+        pointer = _masked(logits, self.available[items - 1] & (items > 0) & may_respond)
+        if self.inverse is None:
+            return pointer
+        return self._read_out_sample(self.inverse, pointer, may_respond)
 
     def _retrieved_vector(
         self, inverse: InverseEmbedding, cosines: Array, sharpened: Array
@@ -189,7 +192,19 @@ class Decoding(State):
             weights = jax.nn.softmax(jnp.where(present, sharpened, MASKED))
         else:
             weights = cosines * present
-        return weights @ jnp.vstack([inverse.vectors[0], self.study_list.features["vectors"]])
+        return weights @ self._values(inverse)
+
+    def _values(self, inverse: InverseEmbedding) -> Array:
+        """The memory table's values: the vectors of the end token and of the studied words."""
+        return jnp.vstack([inverse.vectors[0], self.study_list.features["vectors"]])
+
+    def _read_out_sample(
+        self, inverse: InverseEmbedding, pointer: Array, may_respond: Array
+    ) -> Array:
+        """log Σ P(the pointer draws an entry)·P(the inverse embedding names its vector so)."""
+        read_out = jax.vmap(lambda vector: self._read_out(inverse, vector, may_respond))
+        named = jax.nn.log_softmax(read_out(self._values(inverse)))
+        return jax.nn.logsumexp(jax.nn.log_softmax(pointer)[:, None] + named, axis=0)
 
     def _read_out(self, inverse: InverseEmbedding, retrieved: Array, may_respond: Array) -> Array:
         """The logits that the inverse embedding gives to a retrieved vector."""
