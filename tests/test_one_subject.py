@@ -1,14 +1,18 @@
 """One subject's network: redrawn words, pre-training, and what they let it learn."""
 
+import jax
 import numpy as np
 import pytest
 from builders import PARAMS, dataset, random_lists
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 import reinstate
 from reinstate import Hybrid, Seq2Seq, StudyList, Training
 from reinstate.analysis.distance import curve_grids, rmse
+from reinstate.models.seq2seq.inverse import InverseEmbedding
+from reinstate.models.seq2seq.network import Network, Wiring
 from reinstate.training.random_lists import LENGTH, random_recalls
 from reinstate.training.words import redraw_words, words_of
 
@@ -74,6 +78,31 @@ def test_random_recalls_have_no_primacy_recency_or_direction():
     assert max(spc[0], spc[-1]) < spc.mean()
     lags = np.diff(recalls)[recalls[:, 1:] > 0]
     assert (lags == 1).mean() == pytest.approx((lags == -1).mean(), abs=0.015)
+
+
+def test_a_sampled_memory_is_named_by_the_inverse_embedding():
+    """P(word) = Σ P(the pointer draws an entry)·P(the inverse embedding names it as that word)."""
+    random = np.random.default_rng(0)
+    shapes = jax.eval_shape(lambda: Network(3, 4, (1, 0), jax.random.key(0)))
+    network = jax.tree.map(lambda each: np.float32(random.normal(size=each.shape)), shapes)
+    vectors, first, second = (np.float32(random.normal(size=s)) for s in [(6, 3), (3, 8), (6, 8)])
+    # The word of entry 2 is studied twice, and that of entry 5 is recalled first.
+    entries = np.array([2, 5, 2, 1])
+    features = {"vectors": vectors[entries], "entries": entries, "subject": 0}
+    study = StudyList(np.array([1, 2, 1, 4]), features)
+
+    @jax.jit
+    def second_event(network, study, inverse):
+        state = network.encode(Wiring(True, "sample", False, False), inverse, study)
+        return state.retrieve(2).outcome_probabilities()
+
+    open_outcomes, their_entries = [0, 1, 4], [0, 2, 1]
+    drawn = np.asarray(second_event(network, study, None))[open_outcomes]
+    logits = np.maximum(vectors[their_entries] @ first, 0) @ second[their_entries].T
+    expected = np.zeros(5)
+    expected[open_outcomes] = drawn @ softmax(logits, axis=1)
+    found = second_event(network, study, InverseEmbedding(vectors, first, second))
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 class Remembering(Seq2Seq):

@@ -77,7 +77,7 @@ def test_the_loss_and_gradient_are_those_of_jax(case, seed):
     nll, gradient = nll_and_gradient(network, inverse, batch, wiring)
 
     learner = KernelLearner(network, wiring, inverse, learning_rate=0.01, averaging_rate=1)
-    assert learner.nll(batch) == pytest.approx(nll, rel=1e-4, abs=1e-5)
+    assert learner.nll(batch) == pytest.approx(float(nll), rel=1e-4, abs=1e-5)
     learner.step(batch)
     found = jax.tree.leaves(learner.gradient_network)
     for ours, expected in zip(found, jax.tree.leaves(gradient), strict=True):

@@ -22,8 +22,7 @@ def run(
     """The state after each row of inputs, and a record of the run.
 
     Args:
-        starts: the row at which each list starts, and then the number of rows. The longest list
-            need not come first.
+        starts: the row at which each list starts, and then the number of rows.
         initial: each list's state before its first row.
     """
     from_input, from_hidden, input_bias, candidate_bias = weights

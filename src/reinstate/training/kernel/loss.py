@@ -36,7 +36,11 @@ def total_nll(
     gradient: Network | None = None,
 ) -> float:
     """As `batches.total_nll`, for NumPy weights. Its gradient is added to any `gradient`."""
-    batch = batch.take(np.flatnonzero(batch.scored.any(axis=1)))
+    is_used = batch.scored.any(axis=1)
+    if not is_used.any():
+        return 0.0
+    if not is_used.all():
+        batch = batch.take(is_used)
     vectors = np.asarray(batch.study.features["vectors"], np.float32)
     lists, length, _ = vectors.shape
     is_studied = np.asarray(batch.study.items > 0)
@@ -61,9 +65,15 @@ def total_nll(
         logits, pullback = _pointer(cosines, sharpness, wiring)
     else:
         logits, pullback = _named(cosines, sharpness, wiring, inverse, batch, recall)
-    allowed, chosen = _choices(batch, wiring, by_presentation=inverse is None)
     nll, d_logits = readout.cross_entropy(
-        logits, allowed[is_needed], chosen[is_needed], batch.scored[is_needed], LEAST_PROBABILITY
+        logits,
+        _outcomes(np.asarray(batch.study.items), by_presentation=inverse is None),
+        np.ascontiguousarray(batch.events, np.int32),
+        np.ascontiguousarray(batch.scored),
+        recall,
+        RESPONSES_PER_ITEM * np.diff(study),
+        wiring.allow_repeated_recalls,
+        LEAST_PROBABILITY,
     )
     if gradient is None:
         return nll
@@ -93,29 +103,17 @@ def _arrays(cell: Any) -> gru.GRUWeights:
     return cell.from_input, cell.from_hidden, cell.input_bias, cell.candidate_bias
 
 
-def _choices(
-    batch: Lists, wiring: Wiring, *, by_presentation: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which logits may be chosen at each event, and which were, both as (lists, events, L + 1).
+def _outcomes(items: np.ndarray, *, by_presentation: bool) -> np.ndarray:
+    """(lists, L + 1) the outcome that each logit is for, with 0 for the stop and −1 for none.
 
     Args:
         by_presentation: whether an item that was studied twice has two logits.
     """
-    items = np.asarray(batch.study.items)
-    if not by_presentation:
-        items = np.where(items == np.arange(1, items.shape[1] + 1), items, 0)
-    # The stop is outcome 0, and padding is no outcome.
-    outcomes = np.zeros((len(items), items.shape[1] + 1), batch.events.dtype)
-    outcomes[:, 1:] = np.where(items > 0, items, -1)
-    chosen = outcomes[:, None, :] == batch.events[:, :, None]
-
-    most_responses = RESPONSES_PER_ITEM * (batch.study.items > 0).sum(axis=1)
-    may_respond = np.arange(batch.events.shape[1]) < most_responses[:, None]
-    allowed = may_respond[:, :, None] & (outcomes > 0)[:, None, :]
-    if not wiring.allow_repeated_recalls:
-        allowed[:, 1:] &= ~np.logical_or.accumulate(chosen[:, :-1], axis=1)
-    allowed[:, :, 0] = True
-    return allowed, chosen
+    lists, length = items.shape
+    has_logit = items > 0 if by_presentation else items == np.arange(1, length + 1)
+    outcomes = np.zeros((lists, length + 1), np.int32)
+    outcomes[:, 1:] = np.where(has_logit, items, -1)
+    return outcomes
 
 
 def _pointer(cosines: np.ndarray, sharpness: Any, wiring: Wiring) -> tuple[np.ndarray, Pullback]:

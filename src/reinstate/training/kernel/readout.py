@@ -9,37 +9,57 @@ from reinstate.training.kernel.products import add_product, set_dots, zeros
 @entry_point
 def cross_entropy(
     logits: np.ndarray,
-    allowed: np.ndarray,
-    chosen: np.ndarray,
+    outcomes: np.ndarray,
+    events: np.ndarray,
     scored: np.ndarray,
+    recall: np.ndarray,
+    most_responses: np.ndarray,
+    allow_repeats: bool,
     least_probability: float,
 ) -> tuple[float, np.ndarray]:
-    """−Σ log P over the scored rows, and its gradient in the logits.
+    """−Σ log P over the scored events, and its gradient in the logits.
 
-    P is the share that the `chosen` columns have in a softmax over the `allowed` columns.
+    P is the share of the event's logits, in a softmax over the stop and the available items.
+
+    Args:
+        outcomes: for each list, the outcome that each logit is for: first the stop, which is 0,
+            and then items. Padding is −1.
+        events, scored: each list's outcomes, and whether each counts.
+        most_responses: for each list, the number of responses after which it must stop.
     """
-    rows, columns = logits.shape
-    d_logits = zeros(rows, columns)
-    shares = np.empty(columns)
+    columns = logits.shape[1]
+    d_logits = zeros(len(logits), columns)
+    allowed = np.empty(columns, np.bool_)
+    weights = np.empty(columns)
     nll = 0.0
-    for row in range(rows):
-        if not scored[row]:
-            continue
-        largest = logits[row, 0]
+    for number in range(len(events)):
         for i in range(columns):
-            if allowed[row, i]:
-                largest = max(largest, logits[row, i])
-        total = 0.0
-        of_chosen = 0.0
-        for i in range(columns):
-            shares[i] = np.exp(logits[row, i] - largest) if allowed[row, i] else 0.0
-            total += shares[i]
-            of_chosen += shares[i] * chosen[row, i]
-        probability = of_chosen / total
-        nll -= np.log(probability + least_probability)
-        scale = 1 / (total * (probability + least_probability))
-        for i in range(columns):
-            d_logits[row, i] = scale * shares[i] * (probability - chosen[row, i])
+            allowed[i] = outcomes[number, i] >= 0
+        for output in range(recall[number + 1] - recall[number]):
+            row = recall[number] + output
+            event = events[number, output]
+            largest = logits[row, 0]
+            for i in range(1, columns):
+                if output >= most_responses[number]:
+                    allowed[i] = False
+                if allowed[i]:
+                    largest = max(largest, logits[row, i])
+            total = 0.0
+            of_event = 0.0
+            for i in range(columns):
+                weights[i] = np.exp(logits[row, i] - largest) if allowed[i] else 0.0
+                total += weights[i]
+                if outcomes[number, i] == event:
+                    of_event += weights[i]
+                    allowed[i] &= allow_repeats
+            if not scored[number, output]:
+                continue
+            probability = of_event / total
+            nll -= np.log(probability + least_probability)
+            scale = 1 / (total * (probability + least_probability))
+            for i in range(columns):
+                is_event = outcomes[number, i] == event
+                d_logits[row, i] = scale * weights[i] * (probability - is_event)
     return nll, d_logits
 
 
