@@ -12,13 +12,16 @@ from reinstate.likelihood.events import prepare_events
 from reinstate.training.batches import Lists
 
 BRIEF = Training(learning_rate=0.02, batch=16, steps=6, test=0, validation=0.1, averaging=0.3)
+HABITS = {1: 1, 2: -1, 3: 1, 4: -1}
+# Every data set has one shape, which is then compiled once.
+LISTS = 160
 
 
-def people(habits, lists, seed=0):
+def people(habits, seed=0):
     """Each recalls three of five words, from the start of the list or from its end."""
     random, rows = np.random.default_rng(seed), []
     for subject, way in habits.items():
-        for _ in range(lists):
+        for _ in range(LISTS // len(habits)):
             words = random.choice(WORDS, 5, replace=False)
             rows.append((words, words[::way][:3], subject))
     table = long_table(*rows)
@@ -27,15 +30,16 @@ def people(habits, lists, seed=0):
 
 @pytest.fixture(scope="module")
 def fit():
-    table = people({1: 1, 2: -1, 3: 1, 4: -1}, 40)
+    table = people(HABITS)
     return reinstate.fit(
         Hybrid(hidden=8, subject_dimensions=2, vectors=VECTORS), table, method=BRIEF
     )
 
 
 def test_it_learns_each_subjects_habit(fit):
-    assert fit.score(people({1: 1, 2: -1}, 20, seed=1), per="list")["nll"].mean() < 1
-    assert fit.score(people({1: -1, 2: 1}, 20, seed=1), per="list")["nll"].mean() > 2
+    reversed_habits = {subject: -way for subject, way in HABITS.items()}
+    assert fit.score(people(HABITS, seed=1), per="list")["nll"].mean() < 1
+    assert fit.score(people(reversed_habits, seed=1), per="list")["nll"].mean() > 2
 
 
 def test_all_sequences_sum_to_one_and_training_scores_them_alike(fit):
@@ -67,12 +71,12 @@ def test_all_sequences_sum_to_one_and_training_scores_them_alike(fit):
 
 
 def test_it_adapts_to_new_subjects_and_the_result_reloads(fit, tmp_path):
-    habits = {"forward": 1, "backward": -1}
-    adapted = reinstate.fit(fit.model, people(habits, 20, seed=2), method="adapt", out=tmp_path)
-    later, old = people(habits, 20, seed=3), people({1: 1, 2: -1}, 20, seed=3)
+    habits = {f"new {number}": (-1) ** number for number in range(8)}
+    adapted = reinstate.fit(fit.model, people(habits, seed=2), method="adapt", out=tmp_path)
+    later, old = people(habits, seed=3), people(HABITS, seed=3)
     assert adapted.score(later)["nll"].sum() < 0.7 * fit.score(later)["nll"].sum()
     pd.testing.assert_frame_equal(reinstate.load(tmp_path).score(old), fit.score(old))
-    with pytest.raises(ModelError, match="subject 1, 2 already"):
+    with pytest.raises(ModelError, match="subject 1, 2, 3, 4 already"):
         reinstate.fit(fit.model, old, method="adapt")
 
 
@@ -80,9 +84,8 @@ def test_it_needs_no_task_or_session_column_and_names_its_parts():
     data = reinstate.read(long_table(("ab", "a"), ("cd", "")))
     model = Hybrid(hidden=2, members=1, without="order + words")
     assert not {"order", "words", "similarity"} & set(model.wiring)
-    features = model.with_weights(model.untrained(model.roster(data), jax.random.key(0))).features(
-        data
-    )
+    shapes = jax.eval_shape(lambda: model.untrained(model.roster(data), jax.random.key(0)))
+    features = model.with_weights(shapes).features(data)
     assert (features["tasks"] == -1).all()
     with pytest.raises(ModelError, match="Did you mean 'gates'"):
         Hybrid(without="gate")

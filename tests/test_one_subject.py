@@ -2,6 +2,7 @@
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from builders import PARAMS, dataset, random_lists
 from hypothesis import given
@@ -43,6 +44,20 @@ def test_a_subjects_network_does_not_depend_on_the_other_subjects():
     alone = reinstate.fit(model, dataset(*mine), method=method)
     together = reinstate.fit(model, dataset(*others, *mine), method=method)
     assert together.table["nll"].iloc[1] == pytest.approx(alone.table["nll"].iloc[0], rel=1e-4)
+
+
+def test_the_papers_split_and_early_stopping(few):
+    data = reinstate.simulate(reinstate.CMR(), few, PARAMS, repeats=4).select(subject=63)
+    roles = Training().split(data, seed=0)
+    assert pd.Series(roles).value_counts().to_dict() == {"train": 100, "validation": 6, "test": 6}
+    model, method = Seq2Seq(hidden=8, individual=True), Training(learning_rate=0.02)
+    fit = reinstate.fit(model, data, method=method)
+    epochs, nll = int(fit.diagnostics["epochs"][0]), fit.score(data, per="list")["nll"]
+    assert fit.diagnostics["test_nll"][0] == pytest.approx(nll[roles == "test"].mean())
+    # The weights kept are those of the best epoch, five before the last.
+    best = reinstate.fit(model, data, method=Training(learning_rate=0.02, steps=epochs - 5))
+    assert best.table.equals(fit.table)
+    assert (fit.diagnostics["converged"][0], best.diagnostics["converged"][0]) == (True, False)
 
 
 def test_an_explicit_training_is_the_papers():

@@ -3,22 +3,28 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from builders import PARAMS, dataset, every_recall
+from builders import dataset, every_recall
 from scipy.special import softmax
 
 import reinstate
 from reinstate import DataError, ModelError, Seq2Seq, StorageError, StudyList, Training
 from reinstate.data.vectors import table_of_vectors
+from reinstate.models.networks import Weights
+from reinstate.models.runtime import precision
+from reinstate.training.method import Trained
 
 BRIEF = Training(steps=2, batch=4, test=0, learning_rate=0.05)
-DATA = dataset(
-    ("abcd", "dab"),
-    ("cde", "e"),
-    ("abab", "ba"),
+# Each new shape of data is compiled anew, so tests use lists like these where they can.
+LISTS = [
+    ("abcd", "dab", 1),
+    ("cde", "e", 1),
+    ("abab", "ba", 1),
     ("efa", "aff", 2),
     ("bd", "", 2),
     ("dcba", "ab", 2),
-)
+]
+DATA = dataset(*LISTS)
+WITH_Z = dataset(("zbcd", "dzb", 1), *LISTS[1:])
 WIRINGS = {
     "default": {},
     "no attention, raw cosines": {"attention": False, "retrieval": "cosine"},
@@ -27,32 +33,47 @@ WIRINGS = {
 }
 
 
+class FirstWeights(Training):
+    """Keeps the initial weights, which follow the equations as well as any."""
+
+    def train(self, model, task, runner):
+        roster = model.roster(task.data)
+        with precision(False):
+            networks = model.untrained(roster, jax.random.key(0)).networks
+            weights = Weights(networks, model.inverse(roster, 0), roster)
+        roles = self.split(task.data, 0)
+        return Trained(model.with_weights(weights), roles, np.zeros(1), np.ones(1, dtype=bool))
+
+
 @pytest.fixture(scope="module", params=WIRINGS)
 def fit(request):
-    return reinstate.fit(Seq2Seq(**WIRINGS[request.param] | {"hidden": 6}), DATA, method=BRIEF)
+    # The gradients of the other wirings are checked in test_training_kernel.py.
+    is_trained = request.param in ("default", "paper, free to intrude")
+    model = Seq2Seq(**WIRINGS[request.param] | {"hidden": 6})
+    return reinstate.fit(model, DATA, method=BRIEF if is_trained else FirstWeights())
 
 
-def library_gru(gru):
-    """Equinox's own cell, holding our weights."""
+@jax.jit
+def library_step(gru, inputs, hidden):
+    """A step of Equinox's own cell, holding our weights."""
     cell = eqx.nn.GRUCell(len(gru.from_input), len(gru.from_hidden), key=jax.random.key(0))
     values = gru.from_input.T, gru.from_hidden.T, gru.input_bias, gru.candidate_bias
-    return eqx.tree_at(lambda c: (c.weight_ih, c.weight_hh, c.bias, c.bias_n), cell, values)
+    cell = eqx.tree_at(lambda c: (c.weight_ih, c.weight_hh, c.bias, c.bias_n), cell, values)
+    return cell(inputs, hidden)
 
 
 def equations_1_to_6(model, studied, recalled):
     """For the first subject, on a list with no word twice: event probabilities and attention."""
-    net, inverse, pool = (
-        model.trained.networks[0],
-        model.trained.inverse,
-        model.trained.roster.words,
-    )
+    weights = jax.tree.map(np.asarray, model.trained)
+    net, inverse, pool = weights.networks[0], weights.inverse, weights.roster.words
     x = dict(zip(studied, model.scaled_vectors(studied), strict=True))
     h, keys = np.zeros(model.hidden), []
     for word in studied:
-        keys.append(h := library_gru(net.encoder)(np.append(x[word], net.subjects[0]), h))
+        h = np.asarray(library_step(net.encoder, np.append(x[word], net.subjects[0]), h))
+        keys.append(h)
     keys, probabilities, attention, previous = np.array(keys), [], [], net.start
     for j, word in enumerate([*recalled, "end"]):
-        h = library_gru(net.decoder)(np.append(previous, net.subjects[0]), h)
+        h = np.asarray(library_step(net.decoder, np.append(previous, net.subjects[0]), h))
         attention.append(softmax(keys @ h) * model.attention)
         mixed = np.tanh(np.append(h, attention[-1] @ keys) @ net.mixing)
         table = np.vstack([net.end_key, keys])
@@ -101,9 +122,9 @@ def test_training_sees_the_probabilities_that_scoring_does(fit):
 
     with jax.default_matmul_precision("highest"):
         followed = jax.jit(jax.vmap(follow))(StudyList(data.presented, features), events)
-    scored = fit.score(data, per="event")
+    scored = fit.score(DATA, per="event").query("subject == 1")
     np.testing.assert_allclose(
-        followed[scored["list"].to_numpy() - 1, scored["output"].to_numpy() - 1],
+        np.asarray(followed)[scored["list"].to_numpy() - 1, scored["output"].to_numpy() - 1],
         scored["probability"],
         rtol=2e-3,
     )
@@ -135,9 +156,10 @@ def test_a_saved_network_comes_back_whole(fit, tmp_path):
 
 
 def test_new_words_and_subjects(fit):
+    new_subjects = dataset(*((studied, recalled, who + 8) for studied, recalled, who in LISTS))
     for data, refused in [
-        (dataset(("xyz", "z")), fit.model.readout == "inverse"),
-        (dataset(("ab", "a", 9)), fit.model.individual),
+        (WITH_Z, fit.model.readout == "inverse"),
+        (new_subjects, fit.model.individual),
     ]:
         if refused:
             with pytest.raises(ModelError, match="trained"):
@@ -147,8 +169,8 @@ def test_new_words_and_subjects(fit):
 
 
 def test_vectors_are_saved_and_must_be_the_same_for_new_words(tmp_path):
-    table = np.random.default_rng(0).normal(size=(7, 5))
-    vectors, new = table_of_vectors("mine", "abcdefz", table), dataset(("az", "z"))
+    table = np.random.default_rng(0).normal(size=(7, 50))
+    vectors, new = table_of_vectors("mine", "abcdefz", table), WITH_Z
     fit = reinstate.fit(Seq2Seq(hidden=6, vectors=vectors), DATA, method=BRIEF)
     fit.save(tmp_path)
     assert not any("random" in caution for caution in fit.cautions())
@@ -159,6 +181,7 @@ def test_vectors_are_saved_and_must_be_the_same_for_new_words(tmp_path):
         reinstate.load(tmp_path, vectors=table_of_vectors("other", "abcdefz", -table))
 
 
+@pytest.mark.slow
 def test_the_population_network_learns_each_subjects_order():
     random = np.random.default_rng(0)
     studied = [[f"w{w}" for w in random.permutation(40)[:4]] for _ in range(420)]
@@ -172,20 +195,6 @@ def test_the_population_network_learns_each_subjects_order():
     # Not knowing the subject would cost log 2 a list.
     assert fit.score(unseen, per="list")["nll"].mean() < 0.3
     assert (fit.simulate(unseen).recalls[:, :4] == unseen.recalls).all(axis=1).mean() > 0.7
-
-
-def test_the_papers_split_and_early_stopping(few):
-    data = reinstate.simulate(reinstate.CMR(), few, PARAMS, repeats=4).select(subject=63)
-    roles = Training().split(data, seed=0)
-    assert pd.Series(roles).value_counts().to_dict() == {"train": 100, "validation": 6, "test": 6}
-    model, method = Seq2Seq(hidden=8, individual=True), Training(learning_rate=0.02)
-    fit = reinstate.fit(model, data, method=method)
-    epochs, nll = int(fit.diagnostics["epochs"][0]), fit.score(data, per="list")["nll"]
-    assert fit.diagnostics["test_nll"][0] == pytest.approx(nll[roles == "test"].mean())
-    # The weights kept are those of the best epoch, five before the last.
-    best = reinstate.fit(model, data, method=Training(learning_rate=0.02, steps=epochs - 5))
-    assert best.table.equals(fit.table)
-    assert (fit.diagnostics["converged"][0], best.diagnostics["converged"][0]) == (True, False)
 
 
 @pytest.mark.parametrize(
