@@ -57,8 +57,6 @@ class CellEngine(Engine):
 
     cells: Cells
     batch_size: int
-    # For each cell, how many cells before it must be in the same batch. None means 0 for all.
-    cells_before: np.ndarray | None = None
 
     @abc.abstractmethod
     def score_units(
@@ -101,21 +99,12 @@ class CellEngine(Engine):
 
         lists = (self.cells.spans[unit_cell, 1] - self.cells.spans[unit_cell, 0]).sum()
         spread = lists * self.cells.study_lists.items.shape[1] ** 2 > WORK_WORTH_A_THREAD
-        in_parallel(run, self._batches(unit_cell, spread), precise=precise)
+        in_parallel(run, batches(len(unit_cell), self.batch_size, spread=spread), precise=precise)
         if len(unit_block) > len(blocks):
             with np.errstate(invalid="ignore"):
                 results = np.add.reduceat(results, np.flatnonzero(within_block == 0))
         nll, gradient = results[block, 0, lane], results[block, 1:, lane]
         return np.where(np.isfinite(nll), nll, np.inf), gradient
-
-    def _batches(self, unit_cell: np.ndarray, spread: bool) -> list[np.ndarray]:
-        """The units' numbers in batches, which keep together the cells that must be."""
-        if self.cells_before is None:
-            return batches(len(unit_cell), self.batch_size, spread=spread)
-        size = self.batch_size - int(self.cells_before.max())
-        starts = np.array([units[0] for units in batches(len(unit_cell), size, spread=spread)])
-        starts = np.unique(starts - self.cells_before[unit_cell[starts]])
-        return np.split(np.arange(len(unit_cell)), starts[1:])
 
 
 class SummedEngines(Engine):

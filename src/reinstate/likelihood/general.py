@@ -15,6 +15,7 @@ from reinstate.likelihood.events import Events, events_in_history
 from reinstate.models import Distribution, Model, Response, State, StudyList
 from reinstate.models.batching import batch_size, studied_in
 from reinstate.models.distributions import safe_log
+from reinstate.models.faults import refuse_invalid_number
 from reinstate.models.sharing import gather_cells, lists_to_run, take_rows
 from reinstate.models.stepping import Follow, run_cell
 
@@ -73,9 +74,16 @@ class GeneralEngine(CellEngine):
         nll, gradient = _score(
             self.model, values[:, :, 0], study_lists, rows, self.events.lb, wanted.grad
         )
+        nll = np.asarray(nll)
+        if np.isnan(nll).any():
+            unit = np.isnan(nll).argmax()
+            # The lists of a cell are alike, unless it is a session.
+            for index in lists[unit] if self.model.remembers else lists[unit, :1]:
+                study_list = take_rows(self.cells.study_lists, index)
+                refuse_invalid_number(self.model, values[unit, :, 0], study_list)
         if gradient is None:
-            return np.asarray(nll)[:, None], None
-        return np.asarray(nll)[:, None], np.asarray(gradient)[:, :, None]
+            return nll[:, None], None
+        return nll[:, None], np.asarray(gradient)[:, :, None]
 
 
 @eqx.filter_jit

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
@@ -26,6 +25,7 @@ from reinstate.likelihood.masks import MaskLike
 from reinstate.models import Distribution, Model, Response, State
 from reinstate.models.batching import map_lists
 from reinstate.models.beside import fit_beside
+from reinstate.models.faults import find_invalid_number
 from reinstate.models.observed import event_table
 from reinstate.models.sharing import lists_to_run, make_study_lists, take_rows
 from reinstate.models.stepping import Follow, validity_rule
@@ -192,9 +192,7 @@ def _name_impossible(
     if probability == 0:
         remedy = "Change the parameters, mask such events, or set a lower bound (lb)."
     else:
-        params = dict(zip(model.parameter_names, values[data.subject_index[index]], strict=True))
         study_list = take_rows(make_study_lists(model, data), index)
-        with jax.enable_x64(True):
-            cause = model.invalid_number(params, jax.tree.map(jnp.asarray, study_list))
+        cause = find_invalid_number(model, values[data.subject_index[index]], study_list)
         remedy = cause or f"A model's {validity_rule(model)}."
     return ImpossibleEventError(message, remedy)

@@ -17,8 +17,9 @@ from reinstate.errors import ModelError, ReinstateError, require_at_least
 from reinstate.models import Model, Response, State
 from reinstate.models.batching import map_lists
 from reinstate.models.distributions import INVALID_OUTCOME
+from reinstate.models.faults import find_invalid_number
 from reinstate.models.observed import studied_words
-from reinstate.models.sharing import lists_to_run
+from reinstate.models.sharing import lists_to_run, make_study_lists, take_rows
 from reinstate.models.stepping import after_response, next_response, validity_rule
 from reinstate.models.values import ParamsLike, bind_to_data
 
@@ -79,6 +80,7 @@ def simulate_values(
             map_lists(model, _recall, history, round_values, np.broadcast_to(draws, shape))
         )
     outcomes, times = jax.tree.map(lambda *rows: np.concatenate(rows, axis=1)[:, :repeats], *parts)
+    _require_valid(model, lists, values_by_round, outcomes)
     _require_finished(model, lists, outcomes)
 
     recalls, intrusions = _as_item_codes(model, lists, outcomes)
@@ -153,14 +155,23 @@ def _respond(
     return _Recalling(state, outcome > 0, elapsed), (stored, milliseconds)
 
 
+def _require_valid(
+    model: Model, data: RecallData, values_by_round: list[np.ndarray], outcomes: np.ndarray
+) -> None:
+    """Refuse (lists, repeats, events) outcomes in which a recall failed, and say why if we can."""
+    failed = (outcomes == INVALID_OUTCOME).any(axis=2)
+    if not failed.any():
+        return
+    index, repeat = np.argwhere(failed)[0]
+    repeats_in_a_round = math.ceil(failed.shape[1] / len(values_by_round))
+    values = values_by_round[repeat // repeats_in_a_round][data.subject_index[index]]
+    cause = find_invalid_number(model, values, take_rows(make_study_lists(model, data), index))
+    cause = cause or f"its {validity_rule(model)}."
+    raise ModelError(f"On {data.describe_list(int(index))}, {model.name} failed: {cause}")
+
+
 def _require_finished(model: Model, data: RecallData, outcomes: np.ndarray) -> None:
-    """Refuse (lists, repeats, events) outcomes in which a recall failed, or never stopped."""
-    failed = (outcomes == INVALID_OUTCOME).any(axis=(1, 2))
-    if failed.any():
-        raise ModelError(
-            f"On {data.describe_list(int(failed.argmax()))}, {model.name} failed: its "
-            f"{validity_rule(model)}."
-        )
+    """Refuse (lists, repeats, events) outcomes in which a recall never stopped."""
     unfinished = outcomes[:, :, -1].any(axis=1)
     if unfinished.any():
         raise ModelError(

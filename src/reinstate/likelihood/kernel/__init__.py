@@ -17,7 +17,15 @@ function whose name starts with `un` passes gradients back through the function 
 """
 
 from reinstate.likelihood.kernel.lanes import WIDTH
-from reinstate.likelihood.kernel.layout import Options, Places, Plans, Scratch, Sequences
+from reinstate.likelihood.kernel.layout import (
+    Options,
+    Places,
+    Plans,
+    Results,
+    Rows,
+    Scratch,
+    Sequences,
+)
 from reinstate.likelihood.kernel.units import allocate_scratch, score_units
 
 __all__ = [
@@ -25,6 +33,8 @@ __all__ = [
     "Options",
     "Places",
     "Plans",
+    "Results",
+    "Rows",
     "Scratch",
     "Sequences",
     "allocate_scratch",

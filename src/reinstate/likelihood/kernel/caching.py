@@ -26,7 +26,7 @@ def entry_point(function: Callable[..., Any]) -> Any:
     """
     # Numba watches only the function's own file, but it names its cache after the function.
     function.__qualname__ += f"_{_source_digest()}"
-    compiled = njit(nogil=True, error_model="numpy")(function)
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # Numba raises this when it finds no folder to write to.
     with suppress(RuntimeError):
         compiled.enable_caching()

@@ -12,10 +12,17 @@ from numba import njit
 
 LN2 = math.log(2)
 
-# Without reference counting, which would cost more than a short list does.
-inlined = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)
+# Without reference counting, which would cost more than a short list does. Only compiled code
+# calls these functions, and each wrapper would be a second copy to compile.
+INNER = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+inlined = njit(forceinline=True, **INNER)
 # For long functions that are called seldom enough. Inlining them would only slow compiling.
-called = njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)
+called = njit(**INNER)
 
 # Unsigned indices spare the check for a negative one.
 ZERO, ONE = np.uint64(0), np.uint64(1)
@@ -58,6 +65,7 @@ class Options(NamedTuple):
         stops_only: leave out the choice among items, and so the whole study phase.
         lb: what is added to each probability.
         tiny: the least normal number in the precision used.
+        rounding: how far out of its range a number may be.
     """
 
     repeats: bool
@@ -72,21 +80,53 @@ class Options(NamedTuple):
     grad: bool
     lb: float
     tiny: float
+    rounding: float
 
 
 class Places(NamedTuple):
     """Where each number stands in a cell's one long row of numbers. A constant has one place.
 
+    The row is the common numbers of `Rows`, followed by the cell's own.
+
     Attributes:
         layers: (layers, LAYER_ROWS, study events or recalls so far).
         recall: (RECALL_ROWS, recalls so far).
         added, factor: (1 + the trace just recalled or 0 for none, trace).
+        low, high: (numbers,) what the number at each place must lie between.
     """
 
     layers: np.ndarray
     recall: np.ndarray
     added: np.ndarray
     factor: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+class Rows(NamedTuple):
+    """The numbers of some units of work, or their gradients. A unit has a run of cells.
+
+    Attributes:
+        common: (units, numbers, WIDTH) those that are the same for all its cells.
+        own: (units, cells in a run, numbers, WIDTH) those that depend on the list.
+    """
+
+    common: Any
+    own: Any
+
+
+class Results(NamedTuple):
+    """What the kernel gives for some units of work.
+
+    Attributes:
+        nll: (units, WIDTH), in float64.
+        valid: (units, cells in a run, WIDTH) 1 if all of a cell's numbers are in range, else 0.
+        gradient: of the NLL, if it is asked for.
+    """
+
+    nll: np.ndarray
+    valid: np.ndarray
+    gradient: Rows
 
 
 class Plans(NamedTuple):
@@ -180,6 +220,8 @@ class Cell(NamedTuple):
 class Scratch(NamedTuple):
     """Working memory. `allocate_scratch` gives each shape.
 
+    `numbers` is the row of the cell at hand.
+
     Of study, for each layer:
         by_unit[n, j]: context n's dot product with unit j. The last column is with all units' sum.
         by_context[n, m]: its dot product with context m. Context n is that before step n.
@@ -199,6 +241,9 @@ class Scratch(NamedTuple):
         shares, mix: how much of each recalled trace is retrieved, before and after the input is
             scaled to unit length.
     """
+
+    numbers: Any
+    d_numbers: Any
 
     by_unit: Any
     by_context: Any

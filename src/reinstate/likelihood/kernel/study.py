@@ -39,6 +39,7 @@ from reinstate.likelihood.kernel.layout import (
     called,
     inlined,
 )
+from reinstate.likelihood.kernel.references import by_reference
 
 
 @called
@@ -46,7 +47,7 @@ def study_mfc(
     options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
 ) -> None:
     """Fill in the cues, their scales and their overlaps, for layer `number` of cell `which`."""
-    layer = _layer(options, plans, work, which, number)
+    layer = by_reference(_layer(options, plans, work, which, number))
     numbers, places, length = cell.numbers, cell.places.layers[number], layer.length
     weights, zero = layer.weights[MFC], filled(numbers[0], 0)
     for event in range(length):
@@ -74,10 +75,9 @@ def study_mfc(
         project(layer, MFC, targets, units, contexts, work.overlaps[number, trace])
         if options.grad:
             work.d_scales[number, trace] = zero
-            for j in range(layer.total + ONE):
-                work.d_cue_units[number, trace, j] = zero
-            for m in range(length + ONE):
-                work.d_cue_contexts[number, trace, m] = work.d_overlaps[number, trace, m] = zero
+            _clear(work.d_cue_units[number, trace], layer.total + ONE)
+            _clear(work.d_cue_contexts[number, trace], length + ONE)
+            _clear(work.d_overlaps[number, trace], length + ONE)
 
 
 @called
@@ -85,14 +85,12 @@ def unstudy_mfc(
     options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
 ) -> None:
     """Pass the gradients of the cues, scales and overlaps back to the layer's numbers."""
-    layer = _layer(options, plans, work, which, number)
+    layer = by_reference(_layer(options, plans, work, which, number))
     places, length, d_weights = cell.places.layers[number], layer.length, layer.d_weights[MFC]
     zero = filled(cell.numbers[0], 0)
     for n in range(length + np.uint64(2)):
-        for j in range(layer.total + ONE):
-            layer.d_by_unit[n, j] = zero
-        for m in range(length + np.uint64(2)):
-            layer.d_by_context[n, m] = zero
+        _clear(layer.d_by_unit[n], layer.total + ONE)
+        _clear(layer.d_by_context[n], length + np.uint64(2))
     for event in range(length + ONE):
         d_weights[OWN, event] = d_weights[SHARED, event] = d_weights[LEARNED, event] = zero
 
@@ -126,7 +124,7 @@ def study_mcf(
     options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
 ) -> None:
     """Fill in the supports that each cue gives, once `study_mfc` has found the cues."""
-    layer = _layer(options, plans, work, which, number)
+    layer = by_reference(_layer(options, plans, work, which, number))
     numbers, places = cell.numbers, cell.places.layers[number]
     weights, zero = layer.weights[MCF], filled(numbers[0], 0)
     for event in range(layer.length):
@@ -142,8 +140,7 @@ def study_mcf(
             targets = _support_targets(plans, which, trace)
             project(layer, MCF, targets, units, contexts, work.supports[number, trace])
             if options.grad:
-                for event in range(layer.length):
-                    work.d_supports[number, trace, event] = zero
+                _clear(work.d_supports[number, trace], layer.length)
 
 
 @called
@@ -151,7 +148,7 @@ def unstudy_mcf(
     options: Options, cell: Cell, plans: Plans, work: Scratch, which: int, number: int
 ) -> None:
     """Pass the gradient of the supports back to the cues, and to the layer's numbers."""
-    layer = _layer(options, plans, work, which, number)
+    layer = by_reference(_layer(options, plans, work, which, number))
     places, d_weights = cell.places.layers[number], layer.d_weights[MCF]
     zero = filled(cell.numbers[0], 0)
     for event in range(layer.length):
@@ -176,6 +173,13 @@ def unstudy_mcf(
             d_own = d_weights[OWN, event]
             cell.d_numbers[places[ITEM_SUPPORT, event]] += d_own
             cell.d_numbers[places[SHARED_SUPPORT, event]] += d_weights[SHARED, event] - d_own
+
+
+@inlined
+def _clear(values: Any, count: Any) -> None:
+    """Set the first `count` values to 0."""
+    for index in range(count):
+        values[index] = filled(values[index], 0)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Units of work: eight parameter vectors against one cell of lists, which share a study phase."""
+"""Units of work: eight parameter vectors against a run of cells, each with its study phase."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reinstate.likelihood.kernel.caching import entry_point
-from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, filled, log2, maximum
+from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, filled, if_below, log2, maximum
 from reinstate.likelihood.kernel.layout import (
     LN2,
     OF_DRIFT,
@@ -15,11 +15,14 @@ from reinstate.likelihood.kernel.layout import (
     Options,
     Places,
     Plans,
+    Results,
+    Rows,
     Scratch,
     Sequence,
     Sequences,
     inlined,
 )
+from reinstate.likelihood.kernel.references import by_reference
 from reinstate.likelihood.kernel.sequence import backward, forward
 from reinstate.likelihood.kernel.study import study_mcf, study_mfc, unstudy_mcf, unstudy_mfc
 
@@ -27,13 +30,16 @@ from reinstate.likelihood.kernel.study import study_mcf, study_mfc, unstudy_mcf,
 CACHE_LINE_BYTES = 64
 
 
-def allocate_scratch(plans: Plans, sequences: Sequences, dtype: Any, adjusted: bool) -> Scratch:
+def allocate_scratch(
+    places: Places, plans: Plans, sequences: Sequences, dtype: Any, adjusted: bool
+) -> Scratch:
     """Working memory for one thread, which is large enough for any of these cells."""
     _, layers, steps = plans.unit.shape
     columns, contexts = int(plans.unit_count.max()) + 2, steps + 1
     _, orders, entries = sequences.pool.shape
     events = sequences.starts.shape[2]
     shapes = {
+        "numbers": places.low.shape,
         "by_unit": (layers, contexts, columns),
         "by_context": (layers, contexts, contexts),
         "cue_units": (layers, steps, columns),
@@ -78,40 +84,66 @@ def _aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 @entry_point
 def score_units(
     options: Options,
-    numbers: np.ndarray,
+    rows: Rows,
     places: Places,
     plans: Plans,
     sequences: Sequences,
-    cells: np.ndarray,
+    runs: np.ndarray,
     scratch: Scratch,
-    nll: np.ndarray,
-    d_numbers: np.ndarray,
+    results: Results,
 ) -> None:
-    """Add each unit's NLL to `nll`, and if asked its gradient to `d_numbers`.
+    """Fill in the results of each unit. Its NLL must start at 0.
 
     Args:
-        numbers, d_numbers: (units, numbers, WIDTH).
-        cells: each unit's cell. Units past its end are padding. A cell that continues another
-            must come straight after it, with the same parameter values.
-        nll: (units, WIDTH), in float64.
+        runs: (units, 2) each unit's first cell, and one past its last. Further rows are padding.
     """
-    work, layers = as_lanes(scratch), 0 if options.stops_only else len(places.layers)
-    for index in range(len(cells)):
-        which = cells[index]
-        cell = Cell(as_lanes(numbers)[index], as_lanes(d_numbers)[index], places)
-        for layer in range(layers):
-            if not plans.continues[which, layer]:
-                study_mfc(options, cell, plans, work, which, layer)
-            study_mcf(options, cell, plans, work, which, layer)
-        for row in range(plans.spans[which, 0], plans.spans[which, 1]):
-            _score_list(options, cell, work, sequences, row, np.uint64(plans.length[which]))
-            for lane in range(WIDTH):
-                nll[index, lane] -= LN2 * scratch.by_order[0, lane]
-        for layer in range(layers if options.grad else 0):
-            unstudy_mcf(options, cell, plans, work, which, layer)
-            # The last of the cells that share Mfc takes the gradient for all of them.
-            if not plans.continues[which + 1, layer]:
-                unstudy_mfc(options, cell, plans, work, which, layer)
+    numbers, d_rows, views = as_lanes(rows), as_lanes(results.gradient), as_lanes(scratch)
+    cell = Cell(views.numbers, views.d_numbers, places)
+    # Study and recall have a copy each, so that the compiler sees all that is done with recall's.
+    study = options, by_reference(cell), by_reference(plans), by_reference(views)
+    recall = options, by_reference(cell), by_reference(views), by_reference(sequences)
+    layers = 0 if options.stops_only else len(places.layers)
+    first_own = rows.common.shape[1]
+    for unit in range(len(runs)):
+        common_valid = _load_numbers(options, cell, numbers.common[unit], 0)
+        for in_run, which in enumerate(range(runs[unit, 0], runs[unit, 1])):
+            own_valid = _load_numbers(options, cell, numbers.own[unit, in_run], first_own)
+            as_lanes(results.valid)[unit, in_run] = common_valid * own_valid
+            for layer in range(layers):
+                if not plans.continues[which, layer]:
+                    study_mfc(*study, which, layer)
+                study_mcf(*study, which, layer)
+            for row in range(plans.spans[which, 0], plans.spans[which, 1]):
+                _score_list(*recall, row, np.uint64(plans.length[which]))
+                for lane in range(WIDTH):
+                    results.nll[unit, lane] -= LN2 * scratch.by_order[0, lane]
+            for layer in range(layers if options.grad else 0):
+                unstudy_mcf(*study, which, layer)
+                # The last of the cells that share Mfc takes the gradient for all of them.
+                if not plans.continues[which + 1, layer]:
+                    unstudy_mfc(*study, which, layer)
+            _store_gradient(cell, d_rows.own[unit, in_run], first_own)
+        _store_gradient(cell, d_rows.common[unit], 0)
+
+
+@inlined
+def _load_numbers(options: Options, cell: Cell, given: Any, first: int) -> Any:
+    """Put numbers in the cell's row, with no gradient yet. Returns 1 if all are in range, or 0."""
+    valid = filled(cell.numbers[0], 1)
+    for index in range(len(given)):
+        number, place = given[index], first + index
+        cell.numbers[place], cell.d_numbers[place] = number, filled(number, 0)
+        valid = if_below(
+            filled(number, cell.places.low[place] - options.rounding), number, valid, 0
+        )
+        valid = if_below(number, cell.places.high[place] + options.rounding, valid, 0)
+    return valid
+
+
+@inlined
+def _store_gradient(cell: Cell, gradient: Any, first: int) -> None:
+    for index in range(len(gradient)):
+        gradient[index] = cell.d_numbers[first + index]
 
 
 @inlined

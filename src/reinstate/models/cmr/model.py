@@ -191,9 +191,7 @@ class CMR(Model):
         numbers, rules = self.numbers(params, study_list), self.rules
         features, items = study_list.features or {}, study_list.items
         if rules.pool_presentations:
-            # Study runs as if all the words differed.
-            presentations = jnp.where(items > 0, jnp.arange(1, len(items) + 1), 0)
-            study_list = replace(study_list, items=presentations, has_repeats=False)
+            study_list = replace(study_list, items=rules.traces(items), has_repeats=False)
         layers = {
             name: study_layer(layer, layer_units(features, name, len(items)), study_list, rules)
             for name, layer in numbers.layers.items()

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
-from jax.flatten_util import ravel_pytree
 
 from reinstate.models.cmr.parameters import OF_RECALL
 
@@ -45,6 +45,13 @@ class Rules(NamedTuple):
         if self.floor or self.choice == "power" or self.stopping == "support-ratio":
             return self.floor
         return -float("inf")
+
+    def traces(self, items: Any) -> Any:
+        """The memory trace that each study event adds to, given the item that it presents."""
+        if not self.pool_presentations:
+            return items
+        # Study runs as if all the words differed.
+        return (items > 0) * np.arange(1, items.shape[-1] + 1, dtype=items.dtype)
 
 
 class Layer(NamedTuple):
@@ -128,7 +135,7 @@ class Numbers(NamedTuple):
     recall: dict[str, Array]
     added_support: Array | None
     support_factor: Array | None
-    valid: Array
+    valid: Array | None
 
 
 def assemble(values: Values, length: int) -> Numbers:
@@ -193,54 +200,60 @@ def _by_last_recall(value: Array | None, length: int, neutral: Array) -> Array |
     return jnp.broadcast_to(value, (1, length))
 
 
+class Range(NamedTuple):
+    """Some numbers, what a user calls them, and what they must lie between."""
+
+    name: str
+    values: Array
+    low: float
+    high: float
+
+
+def ranges(numbers: Numbers) -> list[Range]:
+    """The range of every number that has one. Rates lie from 0 to 1, and strengths from 0 up."""
+    found = []
+    for layer_name, layer in {"": numbers.temporal, **numbers.layers}.items():
+        where = f" of the layer {layer_name!r}" if layer_name else ""
+        for field, name in RATES.items():
+            found.append(Range(name + where, getattr(layer, field), 0, 1))
+        for field, name in STRENGTHS.items():
+            found.append(Range(name + where, getattr(layer, field), 0, np.inf))
+    for name, values in numbers.recall.items():
+        found.append(Range(name, values, 0, np.inf))
+    if numbers.support_factor is not None:
+        found.append(Range("support_factor", numbers.support_factor, 0, np.inf))
+    if numbers.added_support is not None:
+        found.append(Range("added_support", numbers.added_support, -np.inf, np.inf))
+    return [each for each in found if each.values is not None]
+
+
+def rounding_error(dtype: Any) -> float:
+    """How far out of its range a number may be, in this precision."""
+    return 4 * float(np.finfo(dtype).eps)
+
+
 def first_fault(numbers: Numbers) -> str | None:
     """A sentence that says why these numbers are not valid, if they are not."""
-    rates, strengths, others = _by_range(numbers)
-    for name, rate in rates.items():
-        if not _are_rates(rate):
-            return f"{name} must be from 0 to 1, and is from {rate.min():g} to {rate.max():g}."
-    for name, value in (strengths | others).items():
-        if not jnp.isfinite(value).all():
+    for name, values, low, high in ranges(numbers):
+        if _all_within(values, low, high):
+            continue
+        if not jnp.isfinite(values).all():
             return f"{name} is not a finite number."
-        if name in strengths and not _are_strengths(value):
-            return f"{name} must not be negative, and reaches {value.min():g}."
+        if high == 1:
+            return f"{name} must be from 0 to 1, and is from {values.min():g} to {values.max():g}."
+        return f"{name} must not be negative, and reaches {values.min():g}."
     return None
 
 
 def _valid(numbers: Numbers) -> Array:
-    rates, strengths, others = _by_range(numbers)
-    # Few large checks are quicker to compile than many small ones.
-    all_rates, all_strengths = ravel_pytree(rates)[0], ravel_pytree(strengths)[0]
-    valid = _are_rates(all_rates) & _are_strengths(all_strengths)
-    for value in others.values():
-        valid &= jnp.isfinite(value).all()
-    return valid
+    # One large check is quicker to compile than many small ones.
+    _, arrays, lows, highs = zip(*ranges(numbers), strict=True)
+    sizes = [jnp.size(values) for values in arrays]
+    values = jnp.concatenate([jnp.ravel(values) for values in arrays])
+    return _all_within(values, np.repeat(lows, sizes), np.repeat(highs, sizes))
 
 
-def _are_rates(values: Array) -> Array:
-    """Whether all are from 0 to 1, but for rounding. NaN is not."""
-    rounding = 4 * jnp.finfo(values.dtype).eps
-    return ((values >= -rounding) & (values <= 1 + rounding)).all()
-
-
-def _are_strengths(values: Array) -> Array:
-    """Whether all are finite and, but for rounding, not negative."""
-    rounding = 4 * jnp.finfo(values.dtype).eps
-    return ((values >= -rounding) & (values < jnp.inf)).all()
-
-
-def _by_range(numbers: Numbers) -> tuple[dict[str, Array], ...]:
-    """By name: the numbers that lie from 0 to 1, those from 0 up, and those of either sign."""
-    rates, strengths, others = {}, dict(numbers.recall), {}
-    for layer_name, layer in {"": numbers.temporal, **numbers.layers}.items():
-        where = f" of the layer {layer_name!r}" if layer_name else ""
-        for field, value in layer._asdict().items():
-            if value is not None and field in RATES:
-                rates[RATES[field] + where] = value
-            if value is not None and field in STRENGTHS:
-                strengths[STRENGTHS[field] + where] = value
-    if numbers.support_factor is not None:
-        strengths["support_factor"] = numbers.support_factor
-    if numbers.added_support is not None:
-        others["added_support"] = numbers.added_support
-    return rates, strengths, others
+def _all_within(values: Array, low: Any, high: Any) -> Array:
+    """Whether all are finite and, but for rounding, from `low` to `high`."""
+    rounding = rounding_error(values.dtype)
+    return ((values > low - rounding) & (values < high + rounding)).all()
