@@ -1,8 +1,7 @@
 """CMR's fast path: its parts give numbers in JAX, and the Numba kernel scores study and recall."""
 
 import threading
-from functools import lru_cache
-from typing import Any, cast
+from typing import cast
 
 import jax
 import numpy as np
@@ -53,7 +52,7 @@ class KernelEngine(CellEngine):
 
         # Not the data's own longest recall, which would compile anew for each data set.
         event_count = max(data.presented.shape[1] + 1, events.recalls.shape[2])
-        self.packing = _packing(model, event_count, take_rows(study_lists, 0))
+        self.packing = Packing(model, event_count, take_rows(study_lists, 0))
         lists_differ = bool(features) or (data.has_repeats and not model.rules.pool_presentations)
         self._arrange_runs(cells, lists_differ)
 
@@ -104,7 +103,7 @@ class KernelEngine(CellEngine):
     ) -> tuple[np.ndarray, np.ndarray | None]:
         study_lists = take_rows(self.studied_in_run, cells)
         with jax.default_device(jax.devices("cpu")[0]):
-            rows = Rows(*map(np.asarray, self.packing.forward(values, study_lists)))
+            rows = self.packing.forward(values, study_lists)
             results = Results(
                 nll=np.zeros((len(values), WIDTH)),
                 valid=np.ones((*rows.own.shape[:2], WIDTH), values.dtype),
@@ -128,8 +127,7 @@ class KernelEngine(CellEngine):
                 results.nll[~results.valid.all(axis=1)] = np.inf
             if not wanted.grad:
                 return results.nll, None
-            gradient = self.packing.backward(values, study_lists, results.gradient)
-            return results.nll, np.asarray(gradient)
+            return results.nll, self.packing.backward(values, study_lists, results.gradient)
 
     def _options_for(self, wanted: Wanted, dtype: np.dtype) -> Options:
         options = self.options._replace(
@@ -178,21 +176,3 @@ def _one_hot(features: dict[str, np.ndarray], name: str, data: RecallData) -> np
     if not (np.isin(at_events, (0, 1)).all() and (at_events.sum(axis=1) == 1).all()):
         raise ModelError(f"The feature {name!r} must be 1 on one unit at each study event.")
     return units
-
-
-def _packing(model: CMR, events: int, one_list: StudyList) -> Packing:
-    """The model's compiled parts, which are kept for other lists of the same shapes."""
-    try:
-        hash(model)
-    except TypeError:
-        # A model with an array among its options is compiled for each engine.
-        return Packing(model, events, one_list)
-    arrays, structure = jax.tree.flatten(one_list)
-    shapes = tuple((array.shape, array.dtype) for array in arrays)
-    return _kept_packing(model, events, structure, shapes)
-
-
-@lru_cache(maxsize=64)
-def _kept_packing(model: CMR, events: int, structure: Any, shapes: tuple) -> Packing:
-    arrays = [np.zeros(shape, dtype) for shape, dtype in shapes]
-    return Packing(model, events, jax.tree.unflatten(structure, arrays))

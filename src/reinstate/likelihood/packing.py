@@ -6,7 +6,7 @@ those once for a run of cells, and only the rest for each cell.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
@@ -37,6 +37,9 @@ NEUTRAL_AT_1 = ("retention", "delay_retention")
 # The numbers of a layer that have no part in its contexts or in Mfc.
 AFTER_MFC = ("mcf_learning", "item_support", "shared_support", "recall_drift_rate")
 
+# Gives the numbers of one vector of values and one list.
+NumbersOf = Callable[[Any, StudyList], Numbers]
+
 
 class Packing:
     """A model's parts, compiled for lists of one padded length.
@@ -49,19 +52,16 @@ class Packing:
             `added_support` or `support_factor`.
         common_count, own_count: how many numbers are in each part of `Rows`.
         places: where each number stands.
-        forward: gives `Rows`, from (units, parameters, WIDTH) values and (units, cells in a run)
-            study lists.
-        backward: is also given the gradient of the rows, and gives that of the values.
     """
 
     def __init__(self, model: CMR, events: int, one_list: StudyList) -> None:
         """`events` is the most in a recall, and `one_list` has the shapes of any list."""
-        # Compiled by itself, so that the model's Python code is traced once for all its uses.
-        self._numbers = jax.jit(partial(_kernel_numbers, model, events))
+        self._numbers = _compiled_numbers(model, events)
         with precision(True):
             of_list = partial(self._numbers, np.zeros(len(model.parameters)))
-            shapes, self._is_own = _shapes_and_dependence(of_list, one_list)
+            shapes, is_own = _shapes_and_dependence(of_list, one_list)
             self.mfc_is_common = _mfc_is_common(of_list, one_list, shapes)
+        self._is_own = tuple(jax.tree.leaves(is_own))
         self.layer_names = list(shapes.layers)
         self.has_shared_input = shapes.temporal.shared_input is not None
         self.has_tables = shapes.added_support is not None or shapes.support_factor is not None
@@ -69,25 +69,63 @@ class Packing:
         numbered, self.common_count, self.own_count = _number_places(shapes, self._is_own)
         count = self.common_count + self.own_count
         self.places = _find_places(numbered, count, len(one_list.items), events)
-        self.forward, self.backward = jax.jit(self._forward), jax.jit(self._backward)
 
-    def _rows(self, values: Array, study_list: StudyList) -> Rows:
-        """The rows of one vector of values and one list."""
+    def forward(self, values: np.ndarray, study_lists: StudyList) -> Rows:
+        """The rows of (units, parameters, WIDTH) values and (units, cells in a run) lists."""
+        common, own = _forward(self._numbers, self._is_own, values, study_lists)
+        return Rows(np.asarray(common), np.asarray(own))
+
+    def backward(self, values: np.ndarray, study_lists: StudyList, gradient: Rows) -> np.ndarray:
+        """The gradient of the values, from that of their rows."""
+        return np.asarray(_backward(self._numbers, self._is_own, values, study_lists, gradient))
+
+
+def _rows_of_units(
+    numbers: NumbersOf, is_own: tuple[bool, ...], values: Array, study_lists: StudyList
+) -> Rows:
+    def of_vector(vector: Array, study_list: StudyList) -> Rows:
         common, own = [jnp.array(CONSTANTS, values.dtype)], [jnp.zeros(0, values.dtype)]
-        arrays = jax.tree.leaves(self._numbers(values, study_list))
-        for array, is_own in zip(arrays, jax.tree.leaves(self._is_own), strict=True):
-            row = own if is_own else common
+        arrays = jax.tree.leaves(numbers(vector, study_list))
+        for array, depends_on_list in zip(arrays, is_own, strict=True):
+            row = own if depends_on_list else common
             row.append(array.astype(values.dtype).ravel())
         return Rows(jnp.concatenate(common), jnp.concatenate(own))
 
-    def _forward(self, values: Array, study_lists: StudyList) -> Rows:
-        of_cell = jax.vmap(self._rows, in_axes=(1, None), out_axes=1)
-        of_unit = jax.vmap(of_cell, in_axes=(None, 0), out_axes=Rows(common=None, own=0))
-        return jax.vmap(of_unit)(values, study_lists)
+    of_cell = jax.vmap(of_vector, in_axes=(1, None), out_axes=1)
+    of_unit = jax.vmap(of_cell, in_axes=(None, 0), out_axes=Rows(common=None, own=0))
+    return jax.vmap(of_unit)(values, study_lists)
 
-    def _backward(self, values: Array, study_lists: StudyList, gradient: Rows) -> Array:
-        _, pullback = jax.vjp(lambda values: self._forward(values, study_lists), values)
-        return pullback(gradient)[0]
+
+_forward = jax.jit(_rows_of_units, static_argnames=("numbers", "is_own"))
+
+
+@partial(jax.jit, static_argnames=("numbers", "is_own"))
+def _backward(
+    numbers: NumbersOf,
+    is_own: tuple[bool, ...],
+    values: Array,
+    study_lists: StudyList,
+    gradient: Rows,
+) -> Array:
+    _, pullback = jax.vjp(lambda values: _forward(numbers, is_own, values, study_lists), values)
+    return pullback(gradient)[0]
+
+
+def _compiled_numbers(model: CMR, events: int) -> NumbersOf:
+    """`_kernel_numbers` for one model, whose Python code is then traced once for all its uses."""
+    try:
+        hash(model)
+    except TypeError:
+        # A model with an array among its options is compiled for each engine.
+        return _compile(model, events)
+    return _compile_once(model, events)
+
+
+def _compile(model: CMR, events: int) -> NumbersOf:
+    return jax.jit(partial(_kernel_numbers, model, events))
+
+
+_compile_once = lru_cache(maxsize=64)(_compile)
 
 
 def _kernel_numbers(model: CMR, events: int, values: Array, study_list: StudyList) -> Numbers:
@@ -137,14 +175,13 @@ def _mfc_is_common(
     return is_common
 
 
-def _number_places(shapes: Numbers, is_own: Numbers) -> tuple[Numbers, int, int]:
+def _number_places(shapes: Numbers, is_own: tuple[bool, ...]) -> tuple[Numbers, int, int]:
     """The numbers with their places for values, and how many are common and how many are not."""
     arrays, structure = jax.tree.flatten(shapes)
-    owned = jax.tree.leaves(is_own)
-    own_count = sum(array.size for array, own in zip(arrays, owned, strict=True) if own)
+    own_count = sum(array.size for array, own in zip(arrays, is_own, strict=True) if own)
     common_count = len(CONSTANTS) + sum(array.size for array in arrays) - own_count
     next_place, numbered = {False: len(CONSTANTS), True: common_count}, []
-    for array, own in zip(arrays, owned, strict=True):
+    for array, own in zip(arrays, is_own, strict=True):
         numbered.append(next_place[own] + np.arange(array.size).reshape(array.shape))
         next_place[own] += array.size
     return jax.tree.unflatten(structure, numbered), common_count, own_count

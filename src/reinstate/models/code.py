@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from reinstate.data import RecallData
+from reinstate.models.cmr import CMR
 from reinstate.models.distributions import Distribution, Response
 from reinstate.models.networks import NetworkModel
 from reinstate.models.observed import Observed
@@ -50,6 +51,8 @@ def code_digest(model: Model, data: RecallData) -> str:
 
 def traced_program(model: Model, study_lists: StudyList) -> str:
     """The text of JAX's program for two lists of two events, which calls every protocol method."""
+    if model.runs_on_kernel:
+        return _traced_numbers(cast(CMR, model), take_rows(study_lists, 0))
     studied = take_rows(study_lists, [0, 0] if model.remembers else 0)
     shape = (2, 1, 2)
     observed = Observed(
@@ -68,3 +71,12 @@ def traced_program(model: Model, study_lists: StudyList) -> str:
     with precision(True):
         values = jnp.zeros(len(model.parameters))
         return jax.jit(recall).lower(values, studied, observed, jnp.zeros(())).as_text()
+
+
+def _traced_numbers(model: CMR, study_list: StudyList) -> str:
+    """The same for a variant of CMR, whose rules and numbers decide all that it does."""
+    with precision(True):
+        params = {name: np.zeros(()) for name in model.parameter_names}
+        # A new function each time, or JAX would answer with what it traced before an edit.
+        lowered = jax.jit(lambda *given: model.numbers(*given)).lower(params, study_list)
+    return f"{model.rules} {lowered.out_tree} {lowered.as_text()}"

@@ -156,7 +156,9 @@ def assemble(values: Values, length: int) -> Numbers:
             delay_retention=None,
             shared_input=None,
         )
-    recall = {name: zero + value for name, value in values.items() if name in OF_RECALL}
+    # The drift at recall is among the layers' numbers.
+    of_recall = OF_RECALL - {"recall_drift_rate", "B_rec"}
+    recall = {name: zero + value for name, value in values.items() if name in of_recall}
     added = _by_last_recall(values.get("added_support"), length, neutral=zero)
     factor = _by_last_recall(values.get("support_factor"), length, neutral=zero + 1)
     numbers = Numbers(temporal, layers, recall, added, factor, jnp.array(True))
