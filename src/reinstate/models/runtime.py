@@ -1,5 +1,6 @@
 """How compiled model code is run: cached on disk, in equal batches, on all cores."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -21,14 +22,20 @@ Result = TypeVar("Result")
 
 MOST_WORKERS = 512
 
-_workers: ContextVar[int | None] = ContextVar("workers", default=None)
+# A function, because a job's share of the cores grows as the jobs beside it end.
+_workers: ContextVar[Callable[[], int] | None] = ContextVar("workers", default=None)
 # It starts a thread only when none is idle.
 _pool = ThreadPoolExecutor(MOST_WORKERS, thread_name_prefix="reinstate")
 
 
 def workers() -> int:
-    """How many cores the work at hand may use."""
-    return _workers.get() or _available_cores()
+    """How many cores the work at hand may use now."""
+    return worker_counter()()
+
+
+def worker_counter() -> Callable[[], int]:
+    """A function that gives this thread's `workers()`, whichever thread calls it."""
+    return _workers.get() or _available_cores
 
 
 def _available_cores() -> int:
@@ -43,7 +50,15 @@ def using_workers(count: int | None) -> Iterator[None]:
     """Use this many cores, in this thread and this block. None changes nothing."""
     if count is not None:
         require_at_least(1, workers=count)
-    token = _workers.set(_workers.get() if count is None else min(int(count), MOST_WORKERS))
+    counter = worker_counter() if count is None else lambda: min(int(count), MOST_WORKERS)
+    with counting_workers(counter):
+        yield
+
+
+@contextmanager
+def counting_workers(counter: Callable[[], int]) -> Iterator[None]:
+    """Use as many cores as the function says at the time, in this thread and this block."""
+    token = _workers.set(counter)
     try:
         yield
     finally:
@@ -116,7 +131,8 @@ def batches(count: int, size: int, *, spread: bool = True) -> list[np.ndarray]:
     Args:
         spread: make as many more parts as it takes to give each core the same number.
     """
-    parts = -(-count // size)
+    parts = math.ceil(count / size)
     if spread:
-        parts = min(count, -(-parts // workers()) * workers())
+        cores = workers()
+        parts = min(count, math.ceil(parts / cores) * cores)
     return np.array_split(np.arange(count), parts)

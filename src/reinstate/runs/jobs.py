@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
 from reinstate.errors import ReinstateError
-from reinstate.models.runtime import using_workers, workers
+from reinstate.models.runtime import MOST_WORKERS, counting_workers, worker_counter, workers
 from reinstate.runs.identity import versions
 from reinstate.runs.journal import Journal, Piece
 from reinstate.runs.progress import Progress, part_of
@@ -32,10 +32,13 @@ class Runner:
     journal: Journal = field(default_factory=Journal)
     scheduler: Scheduler | None = None
     progress: Progress | None = None
+    # The most jobs that run side by side on this machine.
+    most_threads: int = MOST_WORKERS
 
     def part(self, name: str, start: float = 0, end: float = 1) -> "Runner":
         """The runner of a named part of the work, from one fraction of the whole to another."""
-        return Runner(self.journal.within(name), self.scheduler, part_of(self.progress, start, end))
+        progress = part_of(self.progress, start, end)
+        return replace(self, journal=self.journal.within(name), progress=progress)
 
     def inner(self, name: str) -> Journal:
         """The journal for a job's own pieces. A worker elsewhere may not see this disk."""
@@ -82,10 +85,11 @@ class Runner:
         if not jobs:
             return
         self.report(0)
+        threads = min(len(jobs), workers(), self.most_threads)
         if self.scheduler:
             finished = _on_dask(jobs, self.scheduler)
-        elif serial_jobs and min(len(jobs), workers()) > 1:
-            finished = _on_threads(jobs, report)
+        elif serial_jobs and threads > 1:
+            finished = _on_threads(jobs, report, threads)
         else:
             finished = _one_by_one(jobs, report)
         for name, result in finished:
@@ -102,12 +106,17 @@ def _one_by_one(
 
 
 def _on_threads(
-    jobs: Mapping[str, Job[Result]], report: Callable[[str, float], None]
+    jobs: Mapping[str, Job[Result]], report: Callable[[str, float], None], threads: int
 ) -> Iterator[tuple[str, Result]]:
-    """Each job's name and result, from threads that share the cores equally."""
+    """Each job's name and result, from threads that share the cores equally.
+
+    Once there are fewer jobs left than threads, those that are left get the idle cores.
+    """
     abandoned = threading.Event()
-    threads = min(len(jobs), workers())
-    workers_each = workers() // threads
+    all_workers, unfinished = worker_counter(), set(jobs)
+
+    def workers_each() -> int:
+        return max(1, all_workers() // min(threads, len(unfinished)))
 
     def run(name: str) -> tuple[str, Result]:
         def progress(fraction: float) -> None:
@@ -116,8 +125,10 @@ def _on_threads(
                 raise KeyboardInterrupt
             report(name, fraction)
 
-        with using_workers(workers_each):
-            return name, jobs[name](progress)
+        with counting_workers(workers_each):
+            result = jobs[name](progress)
+        unfinished.remove(name)
+        return name, result
 
     pool = ThreadPoolExecutor(threads)
     try:

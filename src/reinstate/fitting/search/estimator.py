@@ -1,7 +1,7 @@
 """What the methods that search for each subject's values share: jobs, failures and intervals."""
 
 import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
@@ -24,6 +24,8 @@ SNAP_COST = 1e-6
 # Several seconds of work. Smaller jobs would spend longer on their last few searches.
 LISTS_IN_A_JOB = 4096
 SLOW_FACTOR = 4
+# Each job runs some Python at every step. Further cores share the jobs' likelihoods.
+MOST_JOBS_AT_ONCE = 4
 TABLES = ("table", "diagnostics", "profiles", "failed")
 
 
@@ -49,7 +51,7 @@ class Search(Method):
         groups, jobs = task.groups, {}
         for number, lists in enumerate(self._lists_of_jobs(task)):
             jobs[f"part-{number}"] = partial(self._try, task.select(lists), groups[lists])
-        pieces = runner.pieces(jobs)
+        pieces = replace(runner, most_threads=MOST_JOBS_AT_ONCE).pieces(jobs, serial_jobs=True)
         table, diagnostics, points, failed = (table_from(pieces, name) for name in TABLES)
         if table.empty:
             # Once more without catching it, so that the error has its own type and traceback.
