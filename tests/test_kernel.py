@@ -135,7 +135,8 @@ def draw_values(model, random, count, edges):
     return low + np.where(on_edge, random.integers(2, size=fraction.shape), fraction) * (high - low)
 
 
-# In each of these, one vector of 50 has a slope near 0 that differs by more than the tolerance.
+# In each of these, one vector of 50 has a slope near 0 that is lost in rounding. In the first,
+# β_rec is 10⁻¹², and terms of 10¹² cancel. In the second, β_enc is 1, where ρ's slope is infinite.
 KNOWN_DIFFERENCES = [
     ("restudied, learning first, and distracted", 0.2, 3),
     ("positional, with repeats", 0.2, 2),
@@ -161,7 +162,7 @@ def test_values_and_gradients_match_the_general_path(case, edges, seed, request)
     slack = np.where(rates, 1 - values**2, 1).clip(ROOT_FLOOR)
     tolerance = 1e-5 * (1 + np.abs(true_gradient)) + 1e-10 / np.sqrt(slack)
     if (case, edges, seed) in KNOWN_DIFFERENCES:
-        request.applymarker(pytest.mark.xfail(reason="the two paths' slopes differ near a bound"))
+        request.applymarker(pytest.mark.xfail(reason="a slope is lost in rounding"))
     np.testing.assert_array_less(np.abs(gradient - true_gradient), tolerance)
 
 

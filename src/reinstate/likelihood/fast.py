@@ -109,7 +109,7 @@ class KernelEngine(CellEngine):
                 valid=np.ones((*rows.own.shape[:2], WIDTH), values.dtype),
                 gradient=Rows(np.zeros_like(rows.common), np.zeros_like(rows.own)),
             )
-            kernel.score_units(
+            kernel.compiled_kernel(values.dtype)(
                 self._options_for(wanted, values.dtype),
                 rows,
                 self.packing.places,

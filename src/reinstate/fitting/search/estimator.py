@@ -13,6 +13,7 @@ from reinstate.fitting.search.problem import Problem, Solution
 from reinstate.fitting.search.profiles import profile
 from reinstate.fitting.search.space import Space
 from reinstate.likelihood.objective import explain_infinite, make_engine, uses_kernel
+from reinstate.models.runtime import workers
 from reinstate.runs.jobs import FAILURES, Runner
 from reinstate.runs.journal import Piece, table_from, tables_as_piece
 from reinstate.runs.progress import Progress, part_of
@@ -48,6 +49,12 @@ class Search(Method):
 
     def estimate(self, task: Task, runner: Runner) -> Estimates:
         """Tables indexed by group. One that fails is left out and recorded, unless all do."""
+        on_kernel = uses_kernel(task.model, task.engine)
+        if on_kernel and self.MAXIMISES_LIKELIHOOD and workers() > 1 and not runner.scheduler:
+            # Imported here so that other models do not wait for Numba.
+            from reinstate.likelihood.kernel import compile_double_elsewhere
+
+            compile_double_elsewhere()
         groups, jobs = task.groups, {}
         for number, lists in enumerate(self._lists_of_jobs(task)):
             jobs[f"part-{number}"] = partial(self._try, task.select(lists), groups[lists])
@@ -62,7 +69,7 @@ class Search(Method):
             task.model,
             table.set_index("group"),
             diagnostics.set_index("group"),
-            "kernel" if uses_kernel(task.model, task.engine) else "jax",
+            "kernel" if on_kernel else "jax",
             failed=dict(zip(failed.get("group", ()), failed.get("error", ()), strict=True)),
             profiles=points.set_index("group") if task.intervals else None,
         )

@@ -26,7 +26,8 @@ from reinstate.likelihood.kernel.layout import (
     Scratch,
     Sequences,
 )
-from reinstate.likelihood.kernel.units import allocate_scratch, score_units
+from reinstate.likelihood.kernel.precisions import compile_double_elsewhere, compiled_kernel
+from reinstate.likelihood.kernel.units import allocate_scratch
 
 __all__ = [
     "WIDTH",
@@ -38,5 +39,6 @@ __all__ = [
     "Scratch",
     "Sequences",
     "allocate_scratch",
-    "score_units",
+    "compile_double_elsewhere",
+    "compiled_kernel",
 ]

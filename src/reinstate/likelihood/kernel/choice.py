@@ -74,13 +74,8 @@ def unchoose(options: Options, work: Scratch, tau: Any, event: Event, share: Any
     If the item has several traces, the gradients of their weights in `d_shares` are passed on too.
     """
     k, low, high, first, size = event
-    a, powers, logs, d_a, kept = (
-        work.seen[k],
-        work.powers[k],
-        work.logs[k],
-        work.d_seen,
-        work.events[k],
-    )
+    a, powers, logs, kept = work.seen[k], work.powers[k], work.logs[k], work.events[k]
+    d_a = work.d_seen
     _, epsilon = _floors(options, tau)
     d_total, d_chosen = share / kept[TOTAL], 0 - share / kept[CHOSEN]
     # The sums over all traces of the gradients of log(power), alone and times log(support).

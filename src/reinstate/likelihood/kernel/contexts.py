@@ -102,12 +102,8 @@ def _step(
     step: Any,
 ) -> None:
     """The products of context `step` + 1."""
-    by_unit, by_context, kept, new = (
-        layer.by_unit,
-        layer.by_context,
-        work.steps[number, step],
-        step + ONE,
-    )
+    by_unit, by_context = layer.by_unit, layer.by_context
+    kept, new = work.steps[number, step], step + ONE
     beta, before, after = numbers[places[0]], numbers[places[1]], numbers[places[2]]
     if plans.is_new[which, number, step]:
         # The commonest case, and the cheapest: the input has no product with any context so far.
@@ -146,12 +142,9 @@ def _unstep(
     number: int,
     step: Any,
 ) -> None:
-    by_unit, by_context, kept, new = (
-        layer.by_unit,
-        layer.by_context,
-        work.steps[number, step],
-        step + ONE,
-    )
+    """Pass the gradients of context `step` + 1's products back to those of the step before."""
+    by_unit, by_context = layer.by_unit, layer.by_context
+    kept, new = work.steps[number, step], step + ONE
     d_by_unit, d_by_context, numbers = layer.d_by_unit, layer.d_by_context, cell.numbers
     beta, before, after = numbers[places[0]], numbers[places[1]], numbers[places[2]]
     keep, d_keep = before * after * kept[RHO], filled(beta, 0)

@@ -35,10 +35,12 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _view_type(array: Any) -> Any:
+    """The type of an array once its last axis has become `Lanes`."""
     return types.Array(Lanes(array.dtype), array.ndim - 1, "C", aligned=False)
 
 
 def _emit_view(context: Any, builder: Any, array: Any, value: Any) -> Any:
+    """Write the LLVM instructions that make one view for `as_lanes`."""
     source = make_array(array)(context, builder, value)
     result = make_array(_view_type(array))(context, builder)
     populate_array(
@@ -67,9 +69,12 @@ def as_lanes(_typing: Any, given: Any) -> Any:
     result = types.BaseTuple.from_types(views, given.instance_class) if is_tuple else views[0]
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        values = cgutils.unpack_tuple(builder, arguments[0]) if is_tuple else arguments
-        made = [_emit_view(context, builder, *each) for each in zip(arrays, values, strict=True)]
-        return context.make_tuple(builder, result, made) if is_tuple else made[0]
+        if not is_tuple:
+            return _emit_view(context, builder, given, arguments[0])
+        made = []
+        for array, value in zip(arrays, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
+            made.append(_emit_view(context, builder, array, value))
+        return context.make_tuple(builder, result, made)
 
     return result(given), emit
 
@@ -89,6 +94,7 @@ class _Emitter:
         return ir.Constant(self.integers, [value] * WIDTH)
 
     def spread(self, scalar: Any) -> Any:
+        """One computed number in every lane."""
         empty = ir.Constant(self.vector, ir.Undefined)
         first = self.builder.insert_element(empty, scalar, ir.IntType(32)(0))
         zeros = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
@@ -99,15 +105,18 @@ class _Emitter:
         return getattr(self.builder, instruction)(left, right, flags=("contract",))
 
     def call(self, name: str, value: Any) -> Any:
+        """One of LLVM's own functions, such as sqrt, of each lane."""
         kind = ir.FunctionType(self.vector, [self.vector])
         name = f"llvm.{name}.v{WIDTH}f{self.bits}"
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
         return self.builder.call(function, [value])
 
     def choose(self, test: str, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+        """`then` in the lanes where `left` and `right` pass the test, and `otherwise` elsewhere."""
         return self.builder.select(self.builder.fcmp_ordered(test, left, right), then, otherwise)
 
     def polynomial(self, x: Any, coefficients: list[float]) -> Any:
+        """Σ coefficients[n]·xⁿ, by Horner's rule."""
         result = self.number(coefficients[-1])
         for coefficient in coefficients[-2::-1]:
             product = self.arithmetic("fmul", result, x)
@@ -150,27 +159,31 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
     """Teach Numba a function of `Lanes`. A plain number among its operands fills every lane."""
 
     def result_type(*operands: Any) -> Any:
+        """The operands' one kind of `Lanes`, or None if this definition is not for them."""
         kinds = {operand for operand in operands if not isinstance(operand, types.Number)}
-        return next(iter(kinds)) if [type(kind) for kind in kinds] == [Lanes] else None
+        if len(kinds) != 1:
+            return None
+        kind = kinds.pop()
+        return kind if isinstance(kind, Lanes) else None
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes = signature.return_type
         emitter = _Emitter(builder, context.get_value_type(lanes), lanes.scalar.bitwidth)
-        operands = (
-            value
-            if kind == lanes
-            else emitter.spread(context.cast(builder, value, kind, lanes.scalar))
-            for kind, value in zip(signature.args, arguments, strict=True)
-        )
+        operands = []
+        for kind, value in zip(signature.args, arguments, strict=True):
+            if kind == lanes:
+                operands.append(value)
+            else:
+                operands.append(emitter.spread(context.cast(builder, value, kind, lanes.scalar)))
         return emit(emitter, *operands)
 
     # Numba wants a typer with a fixed number of arguments.
-    typer = {
+    typers = {
         1: lambda a: result_type(a),
         2: lambda a, b: result_type(a, b),
         4: lambda a, b, c, d: result_type(a, b, c, d),
-    }[arity]
-    type_callable(function)(lambda _context: typer)
+    }
+    type_callable(function)(lambda _context: typers[arity])
     lower_builtin(function, Lanes, *[types.Any] * (arity - 1))(lower)
     if arity == 2:
         lower_builtin(function, types.Number, Lanes)(lower)
@@ -188,12 +201,18 @@ def _function(name: str, arity: int, emit: Callable[..., Any]) -> Callable[..., 
 
 
 def _arithmetic(instruction: str) -> Callable[..., Any]:
+    """What `_define` needs to make an operator of one LLVM instruction."""
     return lambda emitter, left, right: emitter.arithmetic(instruction, left, right)
 
 
-for _name in ("add", "sub", "mul", "truediv"):
-    for _prefix in ("", "i"):
-        _define(getattr(operator, _prefix + _name), 2, _arithmetic(f"f{_name[-3:]}"))
+for _operator, _in_place, _instruction in (
+    (operator.add, operator.iadd, "fadd"),
+    (operator.sub, operator.isub, "fsub"),
+    (operator.mul, operator.imul, "fmul"),
+    (operator.truediv, operator.itruediv, "fdiv"),
+):
+    _define(_operator, 2, _arithmetic(_instruction))
+    _define(_in_place, 2, _arithmetic(_instruction))
 
 # For x up to the largest exponent.
 exp2 = _function("exp2", 1, _Emitter.exp2)

@@ -114,10 +114,8 @@ def unshare(options: Options, cell: Cell, work: Scratch, event: Event) -> None:
     tau, kappa = _sensitivities(cell, k)
     top = _top_weight(options, work, tau, event)
     for entry in range(low, high):
-        w, d_log = (
-            weight(options, tau, work.powers[k, entry]),
-            work.d_shares[entry] * work.shares[entry],
-        )
+        w = weight(options, tau, work.powers[k, entry])
+        d_log = work.d_shares[entry] * work.shares[entry]
         cell.d_numbers[cell.places.recall[MFC_SENSITIVITY, k]] += d_log * LN2 * log2(w / top)
         work.d_shares[entry] = d_log * kappa / w
 

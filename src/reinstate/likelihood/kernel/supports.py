@@ -8,6 +8,7 @@ from reinstate.likelihood.kernel.lanes import filled, if_below, maximum
 from reinstate.likelihood.kernel.layout import (
     CONTEXT,
     ITEM,
+    NO_CUE,
     ONE,
     SEMANTIC,
     ZERO,
@@ -25,16 +26,24 @@ def adjust(
 ) -> None:
     """`seen` after k recalls, for the pool's entries from `first` on."""
     numbers, pool, last = cell.numbers, sequence.pool, _last(sequence, k)
-    semantic = numbers[cell.places.recall[SEMANTIC, k]]
-    for j in range(first, np.uint64(len(pool))):
-        support = work.a[0, k, j] + semantic * _similarity(options, work, sequence, k, last, j)
-        for layer in range(ONE, np.uint64(len(work.a))):
-            support += work.a[layer, k, j]
-        if options.tables:
-            work.raw[k, j] = support = support + numbers[cell.places.added[last, pool[j]]]
-            support *= numbers[cell.places.factor[last, pool[j]]]
-        work.seen[k, j] = maximum(support, options.least_support)
-        work.above_floor[k, j] = if_below(support, options.least_support, 0, 1)
+    size, seen = np.uint64(len(pool)), work.seen[k]
+    # A loop for each step, so that a step which is left out costs nothing.
+    for j in range(first, size):
+        seen[j] = work.a[0, k, j]
+    for layer in range(ONE, np.uint64(len(work.a))):
+        for j in range(first, size):
+            seen[j] += work.a[layer, k, j]
+    if options.cue != NO_CUE:
+        semantic = numbers[cell.places.recall[SEMANTIC, k]]
+        for j in range(first, size):
+            seen[j] += semantic * _similarity(options, work, sequence, k, last, j)
+    if options.tables:
+        for j in range(first, size):
+            work.raw[k, j] = seen[j] + numbers[cell.places.added[last, pool[j]]]
+            seen[j] = work.raw[k, j] * numbers[cell.places.factor[last, pool[j]]]
+    for j in range(first, size):
+        work.above_floor[k, j] = if_below(seen[j], options.least_support, 0, 1)
+        seen[j] = maximum(seen[j], options.least_support)
 
 
 @inlined
@@ -43,21 +52,26 @@ def unadjust(
 ) -> None:
     """Pass `d_seen` on, and clear it."""
     numbers, pool, last = cell.numbers, sequence.pool, _last(sequence, k)
-    semantic = numbers[cell.places.recall[SEMANTIC, k]]
-    d_semantic = zero = filled(semantic, 0)
-    for j in range(first, np.uint64(len(pool))):
-        d_support = work.d_seen[j] * work.above_floor[k, j]
-        work.d_seen[j] = zero
-        if options.tables:
-            cell.d_numbers[cell.places.factor[last, pool[j]]] += d_support * work.raw[k, j]
-            d_support *= numbers[cell.places.factor[last, pool[j]]]
-            cell.d_numbers[cell.places.added[last, pool[j]]] += d_support
-        for layer in range(np.uint64(len(work.a))):
-            work.d_a[layer, j] += d_support
-        d_semantic += d_support * _similarity(options, work, sequence, k, last, j)
-        if options.cue == CONTEXT:
-            work.d_m[j] += semantic * d_support
-    cell.d_numbers[cell.places.recall[SEMANTIC, k]] += d_semantic
+    size, d_seen, zero = np.uint64(len(pool)), work.d_seen, filled(numbers[0], 0)
+    for j in range(first, size):
+        d_seen[j] *= work.above_floor[k, j]
+    if options.tables:
+        for j in range(first, size):
+            cell.d_numbers[cell.places.factor[last, pool[j]]] += d_seen[j] * work.raw[k, j]
+            d_seen[j] *= numbers[cell.places.factor[last, pool[j]]]
+            cell.d_numbers[cell.places.added[last, pool[j]]] += d_seen[j]
+    if options.cue != NO_CUE:
+        place, d_semantic = cell.places.recall[SEMANTIC, k], zero
+        for j in range(first, size):
+            d_semantic += d_seen[j] * _similarity(options, work, sequence, k, last, j)
+            if options.cue == CONTEXT:
+                work.d_m[j] += numbers[place] * d_seen[j]
+        cell.d_numbers[place] += d_semantic
+    for layer in range(np.uint64(len(work.a))):
+        for j in range(first, size):
+            work.d_a[layer, j] += d_seen[j]
+    for j in range(first, size):
+        d_seen[j] = zero
 
 
 @inlined

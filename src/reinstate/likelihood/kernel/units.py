@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from reinstate.likelihood.kernel.caching import entry_point
 from reinstate.likelihood.kernel.lanes import WIDTH, as_lanes, exp2, filled, if_below, log2, maximum
 from reinstate.likelihood.kernel.layout import (
     LN2,
@@ -81,7 +80,6 @@ def _aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-@entry_point
 def score_units(
     options: Options,
     rows: Rows,
@@ -92,7 +90,7 @@ def score_units(
     scratch: Scratch,
     results: Results,
 ) -> None:
-    """Fill in the results of each unit. Its NLL must start at 0.
+    """Fill in the results of each unit. Its NLL must start at 0. `precisions.py` compiles this.
 
     Args:
         runs: (units, 2) each unit's first cell, and one past its last. Further rows are padding.
