@@ -8,15 +8,17 @@ from pathlib import Path
 from timing import PEERS, REINSTATE, check, machine, timed
 
 print(machine())
-cores, seconds = sorted(os.sched_getaffinity(0)), {}
+first, second = sorted(os.sched_getaffinity(0))[:2]
+seconds = {1: [], 2: []}
 with tempfile.TemporaryDirectory() as scratch:
     fit = [*REINSTATE, "fit", PEERS, "--model", "cmr", "--no-report"]
     # This fills the caches.
     timed([*fit, "--where", "subject=63", "--out", Path(scratch, "first")])
-    for count in (2, 1):
+    # Each core is timed alone, since those of a shared machine can differ in speed.
+    for number, cores in enumerate([{first}, {first, second}, {second}, {first, second}]):
         # The command inherits this, so that JAX's own threads are confined too.
-        os.sched_setaffinity(0, cores[:count])
-        run = timed([*fit, "--starts", 128, "--out", Path(scratch, str(count))])
-        seconds[count] = run.seconds
-        print(f"Cores: {count}, {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB", flush=True)
-sys.exit(not check("Two cores over one", seconds[1] / seconds[2], at_least=1.8))
+        os.sched_setaffinity(0, cores)
+        run = timed([*fit, "--starts", 128, "--out", Path(scratch, str(number))])
+        seconds[len(cores)].append(run.seconds)
+        print(f"Cores: {len(cores)}, {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB", flush=True)
+sys.exit(not check("Two cores over one", sum(seconds[1]) / sum(seconds[2]), at_least=1.8))

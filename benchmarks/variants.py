@@ -6,6 +6,7 @@
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -50,24 +51,27 @@ def peers(subjects: int) -> RecallData:
     return reinstate.read(table)
 
 
-def seconds(function: Callable, *arguments: object, repeats: int) -> float:
-    """The shortest of several calls, after one that compiles."""
-    function(*arguments)
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        function(*arguments)
-        times.append(time.perf_counter() - started)
-    return min(times)
+def seconds(*functions: Callable[[], object], repeats: int) -> np.ndarray:
+    """Each function's median time, after a call that compiles.
+
+    The functions take turns, so that a change in the machine's speed affects them all.
+    """
+    times = np.empty((1 + repeats, len(functions)))
+    for turn in range(len(times)):
+        for index, function in enumerate(functions):
+            started = time.perf_counter()
+            function()
+            times[turn, index] = time.perf_counter() - started
+    return np.median(times[1:], axis=0)
 
 
-def microseconds(model: reinstate.Model, data: RecallData) -> float:
-    """For the NLL and gradient of one vector in a batch."""
+def likelihood(model: reinstate.Model, data: RecallData) -> Callable[[], object]:
+    """A function that computes the NLL and gradient of a batch of vectors."""
     objective = reinstate.Objective(model, data, lb=1e-12)
     free = [parameter for parameter in model.for_data(data).parameters if parameter.free]
     low, high = np.array([parameter.likely for parameter in free]).T
     x = np.random.default_rng(0).uniform(low, high, (BATCH, len(low))).T
-    return seconds(objective.value_and_grad, x, repeats=10) / BATCH * 1e6
+    return partial(objective.value_and_grad, x)
 
 
 def likelihoods() -> list[bool]:
@@ -87,31 +91,37 @@ def likelihoods() -> list[bool]:
         "source": CMR(source="task"),
         "cmr-emotional": EmotionalCMR(),
     }
-    default = microseconds(CMR(), data)
-    print(f"The default, on {len(data)} lists: {default:.1f} µs")
-    ratios = {name: microseconds(model, data) / default for name, model in models.items()}
+    variants = [likelihood(model, data) for model in models.values()]
+    default, *times = seconds(likelihood(CMR(), data), *variants, repeats=20)
+    print(f"The default, on {len(data)} lists: {default / BATCH * 1e6:.1f} µs a vector")
+    ratios = dict(zip(models, times / default, strict=True))
 
     restudied = reinstate.read(SHARED / "data/classic/repFR.mat").select(subject=1)
     once_each = reinstate.read(restudied.cleaned_recalls(), length=40, subjects=1)
-    default = microseconds(CMR(), once_each)
-    ratios["words studied twice, in lists of 40"] = microseconds(CMR(), restudied) / default
-    ratios["cmr-positional, on those"] = microseconds(PositionalCMR(), restudied) / default
+    default, twice, positional = seconds(
+        likelihood(CMR(), once_each),
+        likelihood(CMR(), restudied),
+        likelihood(PositionalCMR(), restudied),
+        repeats=20,
+    )
+    ratios["words studied twice, in lists of 40"] = twice / default
+    ratios["cmr-positional, on those"] = positional / default
     return [check(name, ratio, at_most=4) for name, ratio in ratios.items()]
 
 
 def fits() -> list[bool]:
     data = peers(SUBJECTS_FITTED)
-    default = seconds(reinstate.fit, CMR(), data, repeats=3)
-    print(f"The default fit of {len(data)} lists: {default:.2f} s")
     targets = {
         "source": (CMR(source="task"), 8),
         "a study parameter by study event": (CMR(formulas="encoding_drift_rate ~ signal"), 8),
         "a researcher's own": (WordLength(), 3),
     }
+    variants = [partial(reinstate.fit, model, data) for model, _ in targets.values()]
+    default, *times = seconds(partial(reinstate.fit, CMR(), data), *variants, repeats=3)
+    print(f"The default fit of {len(data)} lists: {default:.2f} s")
     met = []
-    for name, (model, most) in targets.items():
-        ratio = seconds(reinstate.fit, model, data, repeats=2) / default
-        met.append(check(f"A fit with {name}", ratio, at_most=most))
+    for (name, (model, most)), taken in zip(targets.items(), times, strict=True):
+        met.append(check(f"A fit with {name}", taken / default, at_most=most))
         # Speed must not come from worse fits.
         found = reinstate.fit(model, data).table["nll"]
         longer = reinstate.fit(model, data, method=reinstate.MultiStart(starts=128), seed=1)
@@ -132,9 +142,14 @@ def recalled_by_cmr(lists: int, length: int) -> pd.DataFrame:
 
 def lengths() -> list[bool]:
     short, long = recalled_by_cmr(192, 16), recalled_by_cmr(1, 120).assign(list=193)
-    without = seconds(reinstate.fit, CMR(), reinstate.read(short), repeats=5)
-    mixed = seconds(reinstate.fit, CMR(), reinstate.read(pd.concat([short, long])), repeats=5)
-    longest = seconds(reinstate.fit, CMR(), reinstate.read(recalled_by_cmr(2, 500)), repeats=1)
+    without, mixed = seconds(
+        partial(reinstate.fit, CMR(), reinstate.read(short)),
+        partial(reinstate.fit, CMR(), reinstate.read(pd.concat([short, long]))),
+        repeats=5,
+    )
+    (longest,) = seconds(
+        partial(reinstate.fit, CMR(), reinstate.read(recalled_by_cmr(2, 500))), repeats=1
+    )
     print(f"192 lists of 16: {without:.3f} s")
     return [
         check("With one list of 120 as well", mixed / without, at_most=3),

@@ -11,7 +11,7 @@ from pathlib import Path
 import numba
 import pytest
 
-from reinstate.likelihood.kernel import caching
+from reinstate.likelihood.kernel import caching, precisions
 
 TINY_KERNEL = """
 from reinstate.likelihood.kernel.caching import entry_point
@@ -42,6 +42,25 @@ def test_an_edit_to_any_source_of_the_kernel_compiles_it_again(edited, tmp_path,
         return module.scaled(10), len(module.scaled.stats.cache_hits)
 
     assert [result_and_cache_hits(factor) for factor in (2, 2, 3)] == [(20, 0), (20, 1), (30, 0)]
+
+
+def test_each_label_of_an_entry_point_is_kept_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    def doubled(x):
+        return 2 * x
+
+    single, double = (caching.entry_point(doubled, label) for label in ("_single", "_double"))
+    assert single(3) == 6
+    assert not caching.is_missing_from_disk(single)
+    assert caching.is_missing_from_disk(double)
+
+
+def test_the_process_that_compiles_float64_runs():
+    """Its failure would go unseen, and only make the first fit slower."""
+    done = subprocess.run([sys.executable, "-P", "-c", precisions.USE_DOUBLE], capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert not caching.is_missing_from_disk(precisions.DOUBLE)
 
 
 def test_the_kernel_imports_only_from_the_files_that_its_cache_watches():

@@ -180,6 +180,26 @@ def test_gradients_match_finite_differences(case):
     )
 
 
+@pytest.mark.parametrize("case", ["lists that share Mfc", "lists that share one layer"])
+def test_many_cells_score_as_the_sum_of_single_lists(case):
+    """Subjects' lists fill several runs of cells, and the last run of each is short."""
+    model, random = engines(case)[0].model, np.random.default_rng(1)
+    table = long_table(*random_lists(random, [3] * 5 + [6] * 54))
+    data = reinstate.read(
+        table.assign(signal=random.random(len(table)), valence=random.integers(-1, 2, len(table)))
+    )
+    events, lists = prepare_events(model, data), np.arange(len(data))
+    subjects = (lists % 3 == 0).astype(int)
+    values = random.uniform(
+        *np.array([p.likely for p in model.parameters]).T, (2, len(model.parameters))
+    )
+    together = make_engine(model, data, events, subjects)(values, np.arange(2), grad=True)
+    alone = make_engine(model, data, events, lists)(values[subjects], lists, grad=True)
+    for total, of_lists in zip(together, alone, strict=True):
+        sums = [of_lists[subjects == subject].sum(axis=0) for subject in range(2)]
+        np.testing.assert_allclose(total, sums, rtol=1e-9, atol=1e-9)
+
+
 def test_single_precision_is_close_where_fits_go(peers):
     model, random = CMR(), np.random.default_rng(0)
     engine = make_engine(model, peers, prepare_events(model, peers), peers.subject_index)

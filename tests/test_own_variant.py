@@ -122,3 +122,27 @@ def test_simulated_repeats_keep_the_list_numbers_that_a_variant_saw(data):
 def test_a_mistake_is_named(data, modify, attributes, message):
     with pytest.raises(reinstate.ReinstateError, match=message):
         reinstate.fit(variant(modify, **attributes)(), data)
+
+
+def test_a_rate_out_of_range_is_named_by_every_engine_and_by_simulate(data):
+    model = variant(lambda p, e: {"recall_drift_rate": 1 + e["length"] / 8})()
+    message = "recall_drift_rate must be from 0 to 1, and is from 1.25 to 1.25"
+    for engine in ("auto", "jax"):
+        objective = reinstate.Objective(model, data.select(list=1), engine=engine)
+        with pytest.raises(reinstate.ReinstateError, match=f"{message}.*jnp.clip"):
+            objective([PARAMS[name] for name in objective.names])
+    for command in (reinstate.score, reinstate.simulate):
+        with pytest.raises(reinstate.ReinstateError, match=message):
+            command(model, data.select(list=1), PARAMS)
+
+
+def test_an_edit_that_makes_a_number_depend_on_the_list_is_followed(data):
+    """As in a notebook, where a helper function is defined again between two fits."""
+    helpers = {"strength": lambda events: 2.0}
+    mine = variant(lambda p, e: {"encoding_strength": helpers["strength"](e)}, COLUMNS=("signal",))
+    before = reinstate.fit(mine(**PARAMS | {"learning_rate": (0, 1)}), data)
+    helpers["strength"] = lambda events: 10 * events["signal"]
+    after = reinstate.fit(before.model, data)
+    assert after.run["code"] != before.run["code"]
+    assert after.table["nll"][0] == pytest.approx(after.score(data)["nll"][0])
+    assert after.table["nll"][0] != pytest.approx(before.table["nll"][0])

@@ -29,7 +29,7 @@ LEAST_LISTS_IN_A_CELL = 16
 CELLS_IN_A_RUN = 16
 # How many numbers JAX gives the kernel at once, for each lane. Runs of cells need larger batches
 # to make up for the cost of calling JAX.
-NUMBERS_IN_A_BATCH, NUMBERS_IN_A_BATCH_OF_RUNS = 2**12, 2**13
+NUMBERS_IN_A_BATCH, NUMBERS_IN_A_BATCH_OF_RUNS = 2**12, 2**14
 
 
 class KernelEngine(CellEngine):

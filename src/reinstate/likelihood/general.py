@@ -71,10 +71,10 @@ class GeneralEngine(CellEngine):
         lists = self.members[cells]
         study_lists = studied_in(self.model, self.cells, lists)
         rows = (*take_rows(self._rows, lists), self.real[cells])
-        nll, gradient = _score(
+        scores, gradient = _score(
             self.model, values[:, :, 0], study_lists, rows, self.events.lb, wanted.grad
         )
-        nll = np.asarray(nll)
+        nll = np.asarray(scores)
         if np.isnan(nll).any():
             unit = np.isnan(nll).argmax()
             # The lists of a cell are alike, unless it is a session.

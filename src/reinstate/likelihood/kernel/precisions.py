@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from reinstate.likelihood.kernel import units
 from reinstate.likelihood.kernel.caching import entry_point, is_missing_from_disk
+from reinstate.likelihood.kernel.units import score_units
 
-SINGLE = entry_point(units.score_units, "_float32")
-DOUBLE = entry_point(units.score_units, "_float64")
+SINGLE = entry_point(score_units, "_float32")
+DOUBLE = entry_point(score_units, "_float64")
 # Any likelihood in float64 leaves the compiled kernel on disk.
 USE_DOUBLE = """
 import numpy, reinstate
@@ -38,7 +38,7 @@ def compile_double_elsewhere() -> None:
 
 
 def compiled_kernel(dtype: np.dtype) -> Any:
-    """`units.score_units` for numbers of this type."""
+    """`score_units` for numbers of this type."""
     if dtype == np.float32:
         return SINGLE
     if _compiler_of_double:

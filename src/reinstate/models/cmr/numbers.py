@@ -135,7 +135,7 @@ class Numbers(NamedTuple):
     recall: dict[str, Array]
     added_support: Array | None
     support_factor: Array | None
-    valid: Array | None
+    valid: Any
 
 
 def assemble(values: Values, length: int) -> Numbers:
