@@ -37,7 +37,7 @@ def entry_point(function: Callable[..., Any], label: str = "") -> Any:
 
 def is_missing_from_disk(compiled: Any) -> bool:
     """Whether an entry point has a folder to be kept in, and is not there yet."""
-    folder, name = compiled.stats.cache_path, compiled.py_func.__qualname__
+    folder, name = compiled.stats.cache_path, compiled.py_func.__qualname__.split(".")[-1]
     return folder is not None and not any(Path(folder).glob(f"*.{name}-*.nbc"))
 
 
