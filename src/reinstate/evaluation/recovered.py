@@ -22,8 +22,8 @@ FOLDER = Folder(
 )
 # The rank correlation of true and fitted values from which a parameter counts as recovered.
 RECOVERED = 0.8
-# Criteria that differ by no more than this are tied.
-TIE = 1e-6
+# Criteria that differ by no more than this are tied, since a search ends within about 1e-5 nats.
+TIE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
