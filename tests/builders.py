@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+import pytest
 
 import reinstate
 from reinstate.data.vectors import table_of_vectors
@@ -117,6 +118,14 @@ class Coin(reinstate.Model):
 
     def study(self, params, study_list):
         return Tossed(params["attention"] * params["memory"])
+
+
+@pytest.fixture(scope="module")
+def small_batches():
+    """The general path pads its batches to a size that a test's few lists would hardly fill."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("reinstate.models.batching.BATCH_NUMBERS", 2**14)
+        yield
 
 
 def coin_lists(counts):

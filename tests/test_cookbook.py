@@ -9,13 +9,15 @@ import pytest
 from matplotlib import pyplot
 from test_docs import PAGES, ROOT, blocks
 
-pytestmark = pytest.mark.slow
+from reinstate import MultiStart
 
 
 @pytest.fixture
 def cook(shared, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
+    # The effects do not depend on finding the very best optimum.
+    monkeypatch.setattr(MultiStart, "usual_for", lambda model: MultiStart(starts=8))
     for path in (shared / "data").glob("*/*.*"):
         Path(path.name).symlink_to(path)
 

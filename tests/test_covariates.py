@@ -46,7 +46,6 @@ def fitted(formulas, table, **options):
         ("encoding_drift_rate ~ signal * year", "signal"),
     ],
 )
-@pytest.mark.slow
 def test_units_and_origin_change_only_the_slopes_units(table, formulas, column):
     plain = fitted(formulas, table).table
     slope = f"{formulas.split()[0]}__{column}"

@@ -67,7 +67,6 @@ def test_a_killed_run_leaves_no_lock(tmp_path):
     assert len(RUNS["fit"](out=tmp_path).table) == 2
 
 
-@pytest.mark.slow
 def test_overwriting_deletes_only_what_a_run_wrote(tmp_path):
     mine = ["posterior.nc", "population.csv", "weights.safetensors"]
     for name in [*mine, "report.html"]:
@@ -152,7 +151,6 @@ class SmallHybrid(reinstate.Hybrid):
 
 
 @pytest.mark.parametrize("kind", [released.SmallNetwork, SmallHybrid])
-@pytest.mark.slow
 def test_a_subclass_of_a_network_loads_with_its_weights(kind, tmp_path):
     fit = reinstate.fit(kind(), DATA, method=reinstate.Training(steps=1), out=tmp_path)
     assert reinstate.load(tmp_path, model=kind()).score(DATA).equals(fit.score(DATA))

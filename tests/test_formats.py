@@ -242,7 +242,6 @@ def test_peers_in_bids_is_peers_in_the_table(shared):
     assert same(one, folder.select(subject="LTP064"))
 
 
-@pytest.mark.slow
 def test_one_study_as_matlab_and_as_hdf5(shared):
     struct = read(shared / "data/classic/HealKaha13.mat")
     pool = shared / "data/words/wasnorm_wordpool.txt"

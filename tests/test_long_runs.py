@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import pandas as pd
 import psutil
 import pytest
-from builders import Coin, coin_lists
+from builders import Coin, coin_lists, small_batches  # noqa: F401
 
 import reinstate
 from reinstate import StorageError
@@ -18,17 +18,20 @@ from reinstate.fitting.search import estimator
 from reinstate.runs import folder
 from reinstate.runs.journal import UNFINISHED
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("small_batches")
 
 COUNTS = [(k, 20) for k in range(2, 14)]
 MODEL = Coin(attention=1)
+QUICK = reinstate.MultiStart(starts=2)
 RUNS = {
-    "fit": lambda **options: reinstate.fit(MODEL, coin_lists(COUNTS), intervals=True, **options),
+    "fit": lambda **options: reinstate.fit(
+        MODEL, coin_lists(COUNTS), method=QUICK, intervals=True, **options
+    ),
     "compare": lambda **options: reinstate.compare(
-        [MODEL], coin_lists(COUNTS[:3]), folds=2, **options
+        [(MODEL, QUICK)], coin_lists(COUNTS[:3]), folds=2, **options
     ),
     "recover": lambda **options: reinstate.recover(
-        MODEL, coin_lists(COUNTS[:3]), fits=4, lists=[5, 9], **options
+        [(MODEL, QUICK)], coin_lists(COUNTS[:3]), fits=4, lists=[5, 9], **options
     ),
 }
 
@@ -130,7 +133,8 @@ def listening_hosts(pid):
 
 
 def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    environment = os.environ | {"PYTHONPATH": search_path}
     quiet = {
         "stdout": subprocess.DEVNULL,
         "stderr": subprocess.DEVNULL,

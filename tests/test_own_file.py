@@ -19,8 +19,6 @@ from reinstate.models import runtime
 from reinstate.report.recovery_page import _confusion_figure
 from reinstate.runs import jobs
 
-pytestmark = pytest.mark.slow
-
 # With its helper, this is CMR whose learning_rate is factor() × rate × scale.
 VARIANT = """
 from pathlib import Path

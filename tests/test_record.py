@@ -25,8 +25,6 @@ import reinstate
 from reinstate import CMR, DataError, LogNormalTimes, ModelError, RecordModel, Response
 from reinstate.runs.identity import describe_inputs
 
-pytestmark = pytest.mark.slow
-
 # Repeats, intrusions from earlier and later lists, a word outside the pool, an empty recall, a word
 # studied twice, and intervals of 0, 49 and 50 ms.
 FIRST = [

@@ -1,8 +1,10 @@
 """Fitting and comparing a model of the whole record, through the ordinary code."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
+from builders import small_batches  # noqa: F401
 from lingering import VALUES, Forgetful, Lingering, timed_data
 from scipy.stats import lognorm
 
@@ -10,7 +12,7 @@ import reinstate
 from reinstate import CMR, ModelError, MultiStart, StorageError
 from reinstate.evaluation.chance import chance_model
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("small_batches")
 
 MODEL, QUICK = Lingering(deadline=20), MultiStart(starts=2)
 
@@ -30,7 +32,12 @@ def people():
 
 @pytest.fixture(scope="module")
 def fit(people):
-    return reinstate.fit(MODEL, people, pooled=True, method=QUICK, intervals=True)
+    # Profiling runs its program so often that it pays to compile it as users do.
+    jax.config.update("jax_disable_most_optimizations", False)
+    with pytest.MonkeyPatch.context() as patch:
+        # This model has one optimum, so there are no others to look for.
+        patch.setattr("reinstate.fitting.search.profiles.RESTARTS", 1)
+        return reinstate.fit(MODEL, people, pooled=True, method=QUICK, intervals=True)
 
 
 def test_planted_values_are_recovered(fit):
@@ -70,7 +77,9 @@ def test_a_fit_is_saved_with_its_pool_and_reported_truthfully(fit, people, tmp_p
 def test_held_out_lists_are_compared_in_their_sessions(people, monkeypatch):
     # One subject to a job, as in a large fit.
     monkeypatch.setattr("reinstate.fitting.search.estimator.LISTS_IN_A_JOB", 120)
-    people = people.select(people.keys.groupby("subject").cumcount().to_numpy() < 32)
+    # The second subject says the same words faster, so that both jobs use one compiled program.
+    first = people.select(subject=1, session=list(range(1, 9))).to_frame()
+    people = reinstate.read(pd.concat([first, first.assign(subject=2, rt_ms=first["rt_ms"] / 2)]))
     models = [(MODEL, QUICK), (Forgetful(deadline=20, carry=0), QUICK)]
     comparison = reinstate.compare(models, people, test_column="test")
     assert comparison.ranking["model"].tolist()[0] == "lingering"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from builders import PARAMS, Coin, coin_lists, dataset
+from builders import PARAMS, Coin, coin_lists, dataset, small_batches  # noqa: F401
 from scipy import optimize, special, stats
 
 import reinstate
@@ -12,7 +12,7 @@ from reinstate.analysis.summary import predictive_band
 from reinstate.fitting.hierarchy.population import Population
 from reinstate.fitting.hierarchy.sampler import _normal_draw
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("small_batches")
 
 CUTOFF = stats.chi2.ppf(0.95, 1) / 2
 
@@ -105,7 +105,10 @@ def test_the_methods_paragraph_says_what_was_done(few):
 def test_recovery_has_the_binomials_error_and_tells_models_apart(tmp_path):
     design = coin_lists([(0, 10)] * 60)
     truth = pd.DataFrame({"subject": design.subjects, "memory": np.linspace(0.6, 0.95, 60)})
-    models = {"fair": Coin(attention=1, memory=(0.499, 0.501)), "<i>free": Coin(attention=1)}
+    # A binomial likelihood has one optimum.
+    method = reinstate.MultiStart(starts=1)
+    fair, free = Coin(attention=1, memory=(0.499, 0.501)), Coin(attention=1)
+    models = {"fair": (fair, method), "<i>free": (free, method)}
     result = reinstate.recover(
         models, design, [{"memory": 0.5}, truth], fits=120, lists=[200, 4], out=tmp_path
     )
