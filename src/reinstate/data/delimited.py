@@ -13,7 +13,7 @@ import pandas as pd
 
 from reinstate.data.cells import count_known_names, map_distinct
 from reinstate.data.files import PathLike, is_gzipped, read_text, write_file
-from reinstate.data.options import how
+from reinstate.data.options import how_to_give
 from reinstate.errors import DataError
 
 DELIMITERS = ",;\t|"
@@ -37,8 +37,8 @@ def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
     if ONLY_NUMBERS.fullmatch(text[:1000]):
         raise DataError(
             f"{path} has numbers and no header. If they are recalled positions, give the list "
-            f"length with {how('length=N')}. If they are word ids, give the matrix of the study "
-            "lists with presented=FILE."
+            f"length with {how_to_give('length=N')}. If they are word ids, give the matrix of the "
+            "study lists with presented=FILE."
         )
     above, delimiter, width = _find_header(text, expected)
     if above:

@@ -11,7 +11,7 @@ from reinstate.data.columns import EVENT_COLUMNS, LIST_KEYS, describe_list
 from reinstate.data.dataset import RecallData
 from reinstate.data.description import counted
 from reinstate.data.list_columns import list_values
-from reinstate.data.options import Reading, code_key, how
+from reinstate.data.options import Reading, code_key, how_to_give
 from reinstate.errors import DataError, abridge
 
 COLUMNS = (*LIST_KEYS, *EVENT_COLUMNS)
@@ -76,7 +76,7 @@ def from_long_table(table: pd.DataFrame, source: str, reading: Reading | None = 
     if missing:
         names = " or ".join(repr(name) for name in missing)
         present = abridge(table.columns, 15) or "none"
-        option = how(f"{missing[0]}=COLUMN")
+        option = how_to_give(f"{missing[0]}=COLUMN")
         raise DataError(
             f"{source}: no column is named {names}. A long table needs {', '.join(REQUIRED)}; "
             f"this one has {present}. Name yours with {option}."
@@ -107,7 +107,7 @@ def without_faulty(
     """The table without the rows of some lists. Without `skip_faulty`, the fault is raised."""
     if not reading.skip_faulty:
         raise DataError(
-            f"{source}, {fault} To leave out such lists, give {how('skip_faulty=true')}."
+            f"{source}, {fault} To leave out such lists, give {how_to_give('skip_faulty=true')}."
         )
     keys = table[faulty].filter(LIST_KEYS).drop_duplicates()
     names = "; ".join(describe_list(keys, row) for row in range(len(keys)))
@@ -192,7 +192,8 @@ def _with_phases(rows: _Rows, reading: Reading) -> pd.DataFrame:
     rows.refuse(
         phase == "?",
         "trial_type is {trial_type!r}, not 'study' or 'recall'. Say what it is with "
-        f"{how('study=VALUE')}, recall=VALUE or ignore=VALUE, with commas between several values.",
+        f"{how_to_give('study=VALUE')}, recall=VALUE or ignore=VALUE, with commas between "
+        "several values.",
         skippable=False,
     )
     return rows.table.assign(trial_type=phase)

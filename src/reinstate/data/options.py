@@ -20,7 +20,7 @@ CODE_OPTIONS = ("padding", "intrusions", "repeats")
 MATRIX_OPTIONS = (*CODE_OPTIONS, "length", "presented", "subjects", "sessions", *CHOICES)
 
 
-def how(setting: str) -> str:
+def how_to_give(setting: str) -> str:
     """The words that tell a user how to give an option of `read`, such as `length=N`."""
     return f"--read {setting} (in Python, a keyword of read)"
 

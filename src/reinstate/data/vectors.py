@@ -10,7 +10,7 @@ import numpy as np
 from reinstate.data import hub
 from reinstate.data.cells import word_key
 from reinstate.data.files import PathLike, read_lines, read_zipped_lines
-from reinstate.data.options import how
+from reinstate.data.options import how_to_give
 from reinstate.data.vector_text import VectorText
 from reinstate.errors import DataError, abridge
 
@@ -47,7 +47,7 @@ class WordVectors:
         if self.name != RANDOM and _are_numerals(words) and not _are_numerals(self.words):
             raise DataError(
                 f"The items are numbers, and {self.name} holds words. If they are ids, give their "
-                f"word pool with {how('pool=FILE')}."
+                f"word pool with {how_to_give('pool=FILE')}."
             )
         found = {word: self.find(word_key(word)) for word in words}
         missing = [word for word, vector in found.items() if vector is None]

@@ -13,7 +13,7 @@ from reinstate.data.description import counted
 from reinstate.data.formats import bids_lists
 from reinstate.data.formats.bids_lists import ENTITIES, FAULT, SESSION_STARTS, TESTED, UNSTATED
 from reinstate.data.formats.tables import read_table
-from reinstate.data.options import Reading, how
+from reinstate.data.options import Reading, how_to_give
 from reinstate.errors import DataError, abridge
 
 COLUMNS = ("item_name", "item_num", "trial", "run", "mstime", "onset")
@@ -47,7 +47,7 @@ def read_folder(folder: Path, reading: Reading) -> pd.DataFrame:
     if len(chosen) != 1:
         raise DataError(
             f"{folder} holds the experiments {abridge(experiments, 15)}. Name one with "
-            f"{how('experiment=NAME')}."
+            f"{how_to_give('experiment=NAME')}."
         )
     files = [path for path in files if _entity(path.name, "task") == chosen[0]]
     return from_events(dict.fromkeys(files), str(folder), reading)
@@ -76,7 +76,7 @@ def from_events(
     if not parts:
         raise DataError(
             f"{source} has no WORD or REC_WORD rows outside practice lists. Say which types mean "
-            f"these with {how('study=VALUE')} and recall=VALUE. {' '.join(reading.notes)}"
+            f"these with {how_to_give('study=VALUE')} and recall=VALUE. {' '.join(reading.notes)}"
         )
     table = _without_vocalisations(pd.concat(parts), reading)
     table = bids_lists.to_long_table(table, source, reading)
@@ -93,7 +93,7 @@ def _word_events(
     for name in ("trial_type", "item", "list"):
         trial_stands_in = name == "list" and "trial" in table
         if name not in table and not trial_stands_in:
-            option = how(f"{name}=COLUMN")
+            option = how_to_give(f"{name}=COLUMN")
             raise DataError(f"{path} has no column for {name}. Name it with {option}.")
 
     event_type = map_distinct(table["trial_type"], word_key)
@@ -141,7 +141,7 @@ def _with_ids(table: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame
             continue
         others = [each for each in stated if _contradicts(each, label)]
         if others:
-            option = how(f"{key}={key}")
+            option = how_to_give(f"{key}={key}")
             table[FAULT] = (
                 f"the name of {path.name} says {entity}-{label}, and its column says {key} "
                 f"{others[0]}. Correct one of them, or use the column with {option}."
@@ -189,7 +189,7 @@ def _trial_counts_lists(table: pd.DataFrame, path: Path) -> bool:
         return True
     raise DataError(
         f"{path}: the columns trial and list divide the words into different lists. Say which "
-        f"is right with {how('list=trial')} or list=list."
+        f"is right with {how_to_give('list=trial')} or list=list."
     )
 
 

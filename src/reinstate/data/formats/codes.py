@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.cells import label_key, map_distinct, number
-from reinstate.data.options import Reading, code_key, how
+from reinstate.data.options import Reading, code_key, how_to_give
 from reinstate.errors import DataError, abridge
 
 # An empty cell and NaN are one code, which options spell NaN.
@@ -84,8 +84,8 @@ def zero_may_be_an_id(source: str, zeros: np.ndarray) -> DataError:
     """The error for study lists whose zeros, which `zeros` marks, may be padding or an id."""
     return DataError(
         f"{source}: the study list in row {zeros.any(axis=1).argmax() + 1} has a 0, which may be "
-        f"padding or a word's id. If ids count from 0, say {how('padding=NaN')}. If 0 pads, say "
-        "padding=0."
+        f"padding or a word's id. If ids count from 0, say {how_to_give('padding=NaN')}. "
+        "If 0 pads, say padding=0."
     )
 
 
@@ -164,7 +164,7 @@ def _gap_error(
     message = (
         f"{source}, row {row + 1}: {what} comes before a later response, so it does not pad the "
         "row. If it marks an intrusion, say so with "
-        f"{how(intrusions_option([code], codes, reading))}. If it marks nothing, say "
+        f"{how_to_give(intrusions_option([code], codes, reading))}. If it marks nothing, say "
         f"padding={_as_option_value(skipping)}."
     )
     if code == "0" and by_position:
@@ -183,8 +183,8 @@ def _check_final_zeros(codes: Codes, final: np.ndarray, source: str, reading: Re
     if unclear.any():
         raise DataError(
             f"{source}, row {unclear.any(axis=1).argmax() + 1}: the last 0 may be an error or "
-            f"padding. If every 0 is an error, say {how('padding=NaN')}. If zeros pad the rows "
-            "too, say padding=0."
+            f"padding. If every 0 is an error, say {how_to_give('padding=NaN')}. If zeros pad the "
+            "rows too, say padding=0."
         )
     if zeros.any():
         reading.notes.append(

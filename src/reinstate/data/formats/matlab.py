@@ -13,7 +13,7 @@ from reinstate.data.files import unreadable_as
 from reinstate.data.formats.codes import study_words
 from reinstate.data.formats.matrices import Matrices, anonymous_words, response_names
 from reinstate.data.long_table import MAX_LIST_LENGTH
-from reinstate.data.options import Reading, how
+from reinstate.data.options import Reading, how_to_give
 from reinstate.errors import DataError, abridge
 
 RECALL_FIELDS = ("recalls", "rec_itemnos", "rec_items")
@@ -102,7 +102,8 @@ def _struct(path: Path, reading: Reading) -> dict[str, Any]:
     chosen = [name for name in structs if reading.variable in (None, name)]
     if len(chosen) != 1:
         raise DataError(
-            f"{path} holds the structs {abridge(structs)}. Name one with {how('variable=NAME')}."
+            f"{path} holds the structs {abridge(structs)}. "
+            f"Name one with {how_to_give('variable=NAME')}."
         )
 
     inner_fields = {}

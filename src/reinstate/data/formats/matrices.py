@@ -20,7 +20,7 @@ from reinstate.data.formats.codes import (
     refuse_scores,
 )
 from reinstate.data.long_table import require_few_rows
-from reinstate.data.options import Reading, code_key, how
+from reinstate.data.options import Reading, code_key, how_to_give
 from reinstate.errors import DataError, abridge
 
 Fields = Mapping[str, np.ndarray]
@@ -233,7 +233,7 @@ class Matrices:
         raise DataError(
             f"{self.source}, row {row + 1}, a list of {(self.words[row] != '').sum()}: the code "
             f"{found[0]} is {problem}.{others} If it marks an intrusion, say so with "
-            f"{how(option)}; padding= and repeats= are alike."
+            f"{how_to_give(option)}; padding= and repeats= are alike."
         )
 
 

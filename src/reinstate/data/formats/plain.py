@@ -21,7 +21,7 @@ from reinstate.data.formats.codes import (
 )
 from reinstate.data.formats.matrices import Matrices, anonymous_words
 from reinstate.data.long_table import MAX_LIST_LENGTH, MAX_RESPONSES, require_few_rows
-from reinstate.data.options import Reading, code_key, how
+from reinstate.data.options import Reading, code_key, how_to_give
 from reinstate.data.side_files import MAX_TITLE_LINES, numbered_lines, read_list_values
 from reinstate.errors import DataError
 
@@ -36,7 +36,7 @@ def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
     if (reading.length is None) == (reading.presented is None):
         raise DataError(
             f"{source} is read as a matrix, which needs either the list length, as "
-            f"{how('length=N')}, or the matrix of the study lists, as presented=FILE."
+            f"{how_to_give('length=N')}, or the matrix of the study lists, as presented=FILE."
         )
     codes = _matrix(recalls, "recalls", reading)
     if reading.presented is None:
@@ -108,7 +108,7 @@ def _lines(path: Path, reading: Reading) -> list[list[str]]:
     if blank and reading.blank_lines is None:
         raise DataError(
             f"{path}, line {blank[0]} is blank. If such a line is a list with no recall, say "
-            f"{how('blank_lines=lists')}, and otherwise blank_lines=skip."
+            f"{how_to_give('blank_lines=lists')}, and otherwise blank_lines=skip."
         )
     return list(filled.values())
 
@@ -199,5 +199,6 @@ def _refuse_likely_positions(
     if not as_positions and (values <= length).mean() > 0.75:
         raise DataError(
             f"{source}: most recalls are at most {length}, the list length, so they may be serial "
-            f"positions or word ids. Say which with {how('codes=positions')} or codes=words."
+            f"positions or word ids. Say which with {how_to_give('codes=positions')} or "
+            "codes=words."
         )

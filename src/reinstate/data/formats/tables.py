@@ -19,7 +19,7 @@ from reinstate.data.delimited import LINES_ABOVE_HEADER, read_delimited
 from reinstate.data.files import unreadable_as
 from reinstate.data.formats import records
 from reinstate.data.long_table import COLUMNS, require_few_rows, without_ignored
-from reinstate.data.options import Reading, how
+from reinstate.data.options import Reading, how_to_give
 from reinstate.errors import DataError, abridge, suggest
 
 
@@ -116,7 +116,7 @@ def _choose_sheet(path: Path, name_counts: dict[str, list[int]], reading: Readin
     if len(chosen) != 1:
         raise DataError(
             f"{path} has the sheets {abridge(chosen or name_counts, 15)}. Name one with "
-            f"{how('sheet=NAME')}."
+            f"{how_to_give('sheet=NAME')}."
         )
     if len(name_counts) > 1:
         reading.notes.append(f"Of {len(name_counts)} sheets, only {chosen[0]!r} was read.")
