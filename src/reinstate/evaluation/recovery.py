@@ -88,20 +88,37 @@ def _recover(
     progress: Progress | None,
 ) -> Recovery:
     """The recovery study, after doing the fits that the journal does not have yet."""
-    fits, sizes, seed = run["fits"], run["lists"], run["seed"]
     runner = Runner(journal, scheduler, progress)
     cautions: list[str] = []
     # The share of the work that goes into finding the true values.
     share = 0.0
     if not truths:
-        share = 1 / (1 + len(sizes) * len(chosen))
-        data, truths, cautions = _fitted_truths(chosen, data, seed, runner.part("truth", 0, share))
+        share = 1 / (1 + len(run["lists"]) * len(chosen))
+        finding_truths = runner.part("truth", 0, share)
+        data, truths, cautions = _fitted_truths(chosen, data, run["seed"], finding_truths)
 
+    jobs = _refitting_jobs(chosen, data, truths, run, runner)
+    pieces = runner.part("", share, 1).pieces(jobs)
+    for piece in pieces:
+        cautions += [str(line) for line in piece["cautions"]]
+    outcome = provenance(data) | {"cautions": cautions}
+    return Recovery(table_from(pieces, "values"), table_from(pieces, "scores"), run, outcome)
+
+
+def _refitting_jobs(
+    chosen: Mapping[str, Candidate],
+    data: RecallData,
+    truths: dict[str, np.ndarray],
+    run: Record,
+    runner: Runner,
+) -> dict[str, Job[Piece]]:
+    """A job for each number of lists, model that generates the people, and model that fits them."""
+    seed = run["seed"]
     # Each simulated person takes their lists and values from one of the subjects.
-    subject_of_person = np.arange(fits) % len(data.subjects)
+    subject_of_person = np.arange(run["fits"]) % len(data.subjects)
     keep_sessions = any(each.model.remembers for each in chosen.values())
     jobs: dict[str, Job[Piece]] = {}
-    for size in sizes:
+    for size in run["lists"]:
         if keep_sessions:
             design = _design_of_sessions(data, subject_of_person, size)
         else:
@@ -117,10 +134,7 @@ def _recover(
                 about = {"lists": list_count, "generated": generated, "fitted": label}
                 own_truth = truth if label == generated else None
                 jobs[name] = partial(_refit, request, about, own_truth, runner.inner(name))
-    pieces = runner.part("", share, 1).pieces(jobs)
-    cautions += [str(line) for piece in pieces for line in piece["cautions"]]
-    outcome = provenance(data) | {"cautions": cautions}
-    return Recovery(table_from(pieces, "values"), table_from(pieces, "scores"), run, outcome)
+    return jobs
 
 
 def _sizes(lists: Any, fits: int, seed: int, data: RecallData) -> list[Any]:
@@ -142,8 +156,9 @@ def _sizes(lists: Any, fits: int, seed: int, data: RecallData) -> list[Any]:
 def _given_truths(
     chosen: Mapping[str, Candidate], params: Any, data: RecallData
 ) -> tuple[dict[str, Candidate], RecallData, dict[str, np.ndarray]]:
-    """The models as the values mean them, the subjects who have values, and each model's values.
+    """The models with any options that their values bring, the subjects' lists, and the values.
 
+    The lists are those of the subjects who have values. With no `params`, the values are empty.
     A model keeps the centres of its true values when it is fitted again, so that the two compare.
     """
     for label, each in chosen.items():

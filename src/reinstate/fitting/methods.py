@@ -23,18 +23,26 @@ METHODS: tuple[type[Method], ...] = (
 
 
 def make_method(model: Model, method: Method | str | None = None, **settings: Any) -> Method:
-    """That method, or the one of that name, or else the model's usual one, with these settings."""
+    """The method that will fit this model, with any of its settings changed.
+
+    Args:
+        method: a method, or the name of one. By default it is the model's usual one.
+    """
     suitable = {kind.NAME: kind for kind in METHODS if kind.suits(model)}
-    chosen: Any = next(iter(suitable)) if method is None else method
-    if chosen in list(suitable):
+    chosen: Any = method
+    if chosen is None:
+        chosen = next(iter(suitable))
+    if isinstance(chosen, str) and chosen in suitable:
         chosen = suitable[chosen].usual_for(model)
-    if not (hasattr(chosen, "suits") and chosen.suits(model)):
+    is_method = hasattr(chosen, "suits")
+    if not (is_method and chosen.suits(model)):
         name = getattr(chosen, "NAME", chosen)
         raise ReinstateError(f"{model.name} has no method {name!r}. {suggest(name, suitable)}")
-    if unknown := [key for key in settings if key not in vars(chosen)]:
-        raise ReinstateError(
-            f"The method {chosen.NAME!r} has no setting {unknown[0]!r}. Leave it out."
-        )
+    for name in settings:
+        if name not in vars(chosen):
+            raise ReinstateError(
+                f"The method {chosen.NAME!r} has no setting {name!r}. Leave it out."
+            )
     return chosen.replace(**settings)
 
 

@@ -17,8 +17,10 @@ from reinstate.models.formulas import Term, column_of
 from reinstate.models.parameters import Parameter
 
 MOST_LEVELS = 30
-# In log odds.
+# The most that a formula may add to the log odds of its parameter, or take from them.
 LARGEST_EFFECT = 10
+# A column of length 1 is confounded if less than this is left of it after the earlier columns.
+LEAST_NEW_PART = 1e-8
 
 
 class Covariate(NamedTuple):
@@ -43,7 +45,7 @@ class Covariate(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        """What each of its columns in a design is called."""
+        """The names of its columns in a design matrix: `age`, or `task_size` for a level."""
         if self.levels:
             return [f"{self.column}_{level}" for level in self.levels[1:]]
         return [self.column]
@@ -60,50 +62,72 @@ class Covariate(NamedTuple):
         return re.sub(r"\W", "_", f"{self.parameter}_at_{self.column}")
 
     def coded(self, cells: pd.Series, source: str) -> np.ndarray:
-        """(cells, labels): a number less its centre, or 0 and 1 for each level after the first."""
-        if self.levels:
-            known = {word_key(level): number for number, level in enumerate(self.levels)}
-            codes = map_distinct(cells, lambda x: known.get(word_key(label_key(x)), np.nan), float)
-        else:
-            codes = numbers(cells)
+        """Its (cells, labels) columns in a design matrix.
+
+        A number has one column, with its centre subtracted. A condition has a column for each
+        level after the first, which is 1 at that level and 0 elsewhere.
+        """
+        codes = self._level_numbers(cells) if self.levels else numbers(cells)
         usable = np.isfinite(codes)
         if not usable.all():
+            found = label_key(cells[~usable].iloc[0])
             wanted = f"one of {abridge(self.levels, 10)}" if self.levels else "a number"
             raise DataError(
-                f"{source}: {self.column} is {label_key(cells[~usable].iloc[0])!r} where a formula "
-                f"needs {wanted}. Fill it in, or leave such lists out."
+                f"{source}: {self.column} is {found!r} where a formula needs {wanted}. "
+                "Fill it in, or leave such lists out."
             )
         column = codes.to_numpy()[:, None]
         if self.levels:
-            return (column == np.arange(1, len(self.levels))).astype(float)
+            later_levels = np.arange(1, len(self.levels))
+            return (column == later_levels).astype(float)
         return column - self.centre
+
+    def _level_numbers(self, cells: pd.Series) -> pd.Series:
+        """Each cell's place among the levels, from 0, or NaN if it is none of them."""
+        number_of_level = {word_key(level): number for number, level in enumerate(self.levels)}
+
+        def level_number(cell: object) -> float:
+            return number_of_level.get(word_key(label_key(cell)), np.nan)
+
+        return map_distinct(cells, level_number, float)
 
 
 def covariate_from(
     parameter: str, name: str, cells: pd.Series, source: str, *, centred: bool
 ) -> Covariate:
     """The covariate that has these values. If `centred`, a number is centred at their mean."""
-    if name == column_of(name) and pd.api.types.is_numeric_dtype(cells):
-        values = Covariate(parameter, name).coded(cells, source)
-        centre = float(values.mean()) if centred else 0.0
-        spread = float(values.std()) if np.ptp(values) > 0 else 1.0
-        return Covariate(parameter, name, (), centre, spread)
-
-    spellings = map(label_key, labels(cells.dropna().drop_duplicates()).sort_values())
-    # Spellings that differ in letter case alone are one level.
-    levels = tuple({word_key(each): each for each in spellings if each not in NO_NUMBER}.values())
     column = column_of(name)
+    is_marked_as_condition = name != column
+    if is_marked_as_condition or not pd.api.types.is_numeric_dtype(cells):
+        return Covariate(parameter, name, _condition_levels(column, cells, source))
+
+    values = Covariate(parameter, name).coded(cells, source)
+    centre = float(values.mean()) if centred else 0.0
+    spread = float(values.std()) if np.ptp(values) > 0 else 1.0
+    return Covariate(parameter, name, centre=centre, spread=spread)
+
+
+def _condition_levels(column: str, cells: pd.Series, source: str) -> tuple[str, ...]:
+    """A condition's distinct values, sorted. Those that differ only in letter case are one."""
+    spelling_of_level = {}
+    for value in labels(cells.dropna().drop_duplicates()).sort_values():
+        spelling = label_key(value)
+        if spelling not in NO_NUMBER:
+            spelling_of_level[word_key(spelling)] = spelling
+    levels = tuple(spelling_of_level.values())
+
     if len(levels) < 2:
-        found = f"is always {levels[0]}" if levels else "is always blank"
+        only_value = levels[0] if levels else "blank"
         raise DataError(
-            f"{source}: {column} {found} in these lists, and a condition needs at least two values."
+            f"{source}: {column} is always {only_value} in these lists, and a condition needs at "
+            "least two values."
         )
     if len(levels) > MOST_LEVELS:
         raise DataError(
             f"{source}: {column} has {len(levels):,} different values ({abridge(levels)}). A "
             f"condition may have at most {MOST_LEVELS}, and a covariate needs numbers throughout."
         )
-    return Covariate(parameter, name, levels)
+    return levels
 
 
 def centres(covariates: Iterable[Covariate]) -> dict[str, float]:
@@ -112,45 +136,61 @@ def centres(covariates: Iterable[Covariate]) -> dict[str, float]:
 
 
 def term_labels(term: Term, covariates: Mapping[str, Covariate]) -> list[str]:
-    """What each of a term's columns in a design is called."""
-    return [" × ".join(parts) for parts in product(*(covariates[name].labels for name in term))]
+    """The names of a term's columns in a design matrix, such as `task_size × age`."""
+    labels_of_names = [covariates[name].labels for name in term]
+    return [" × ".join(combination) for combination in product(*labels_of_names)]
 
 
 def coefficients(
     parameter: Parameter, terms: Sequence[Term], covariates: Mapping[str, Covariate]
 ) -> list[Parameter]:
-    """A parameter for each column of the design, named as in `learning_rate__task_1`.
+    """A parameter for each column of the design matrix, named as in `learning_rate__task_1`."""
+    found = []
+    for term in terms:
+        members = [covariates[name] for name in term]
+        for label in term_labels(term, covariates):
+            found.append(_coefficient(parameter, label, members))
+    if len({each.name for each in found}) < len(found):
+        raise ModelError(f"Two coefficients of {parameter.name} have one name. Rename the values.")
+    return found
+
+
+def _coefficient(parameter: Parameter, label: str, members: list[Covariate]) -> Parameter:
+    """The coefficient of the column `label`, which belongs to the product of these covariates.
 
     So that a fit does not depend on a covariate's units, a slope is searched as far as a change of
     10 in log odds for one standard deviation: from -2 to 2 a year, for ages that spread by 5 years.
     """
-    made = []
-    for term in terms:
-        members = [covariates[name] for name in term]
-        per_spread = 1 / math.prod(each.spread for each in members)
-        # A change of 1 in log odds, between two levels or over two standard deviations.
-        plausible = per_spread / 2 ** sum(not each.levels for each in members)
-        references = [each.reference for each in members if each.levels]
-        against = f", against {' and '.join(references)}" if references else ""
-        for label in term_labels(term, covariates):
-            spelt = re.sub(r"\W", "_", label.replace(" × ", "_by_").replace("-", "minus"))
-            made.append(
-                Parameter(
-                    f"{parameter.name}__{spelt}",
-                    (-LARGEST_EFFECT * per_spread, LARGEST_EFFECT * per_spread),
-                    meaning=f"Change in the log odds of {parameter.name} with {label}{against}",
-                    plausible=(-plausible, plausible),
-                    stopping=parameter.stopping,
-                    any_value=True,
-                )
-            )
-    if len({each.name for each in made}) < len(made):
-        raise ModelError(f"Two coefficients of {parameter.name} have one name. Rename the values.")
-    return made
+    conditions = [each for each in members if each.levels]
+    numeric_count = len(members) - len(conditions)
+    per_standard_deviation = 1 / math.prod(each.spread for each in members)
+    limit = LARGEST_EFFECT * per_standard_deviation
+    # Searches start within a change of 1 in log odds, between two levels or over two standard
+    # deviations.
+    plausible = per_standard_deviation / 2**numeric_count
+
+    meaning = f"Change in the log odds of {parameter.name} with {label}"
+    if conditions:
+        meaning += ", against " + " and ".join(each.reference for each in conditions)
+    in_words = label.replace(" × ", "_by_").replace("-", "minus")
+    identifier = re.sub(r"\W", "_", in_words)
+    return Parameter(
+        f"{parameter.name}__{identifier}",
+        (-limit, limit),
+        meaning=meaning,
+        plausible=(-plausible, plausible),
+        stopping=parameter.stopping,
+        any_value=True,
+    )
 
 
 def design(terms: Sequence[Term], coded: Mapping[str, np.ndarray]) -> np.ndarray:
-    """(..., coefficients) values, from each name's (..., labels) columns, which are broadcast."""
+    """The (..., coefficients) design matrix, without an intercept.
+
+    Args:
+        coded: for each name, what `Covariate.coded` gives, as (..., labels). The leading axes are
+            broadcast, so a value for each list can multiply one for each event.
+    """
     columns = []
     for term in terms:
         columns_of_names = [np.moveaxis(coded[name], -1, 0) for name in term]
@@ -160,19 +200,28 @@ def design(terms: Sequence[Term], coded: Mapping[str, np.ndarray]) -> np.ndarray
 
 
 def confounded_column(rows: np.ndarray) -> int | None:
-    """The first column of a design that the intercept and earlier columns explain, if any does."""
+    """The index of the first column that the intercept and earlier columns explain, or None."""
+    # Subtracting any one row removes all that the intercept explains.
     varying = rows - rows[:1]
-    sizes = np.linalg.norm(varying, axis=0)
-    # In a QR decomposition, the diagonal is the part of each column that is new.
-    triangle = np.linalg.qr(varying / np.where(sizes > 0, sizes, 1), mode="r")
-    new_parts = np.zeros(rows.shape[1])
-    new_parts[: len(triangle)] = np.abs(np.diagonal(triangle))
-    confounded = np.flatnonzero(new_parts < 1e-8)
-    return int(confounded[0]) if len(confounded) else None
+    lengths = np.linalg.norm(varying, axis=0)
+    normalised = varying / np.where(lengths > 0, lengths, 1)
+    # In a QR decomposition, the diagonal of R is the part of each column that is new.
+    diagonal = np.diagonal(np.linalg.qr(normalised, mode="r"))
+    for column in range(rows.shape[1]):
+        # With fewer rows than columns, the last columns can have no new part.
+        if column >= len(diagonal) or abs(diagonal[column]) < LEAST_NEW_PART:
+            return column
+    return None
 
 
 def shifted(value: Array, bounds: tuple[float, float], effect: Array) -> Array:
-    """The value whose odds within its bounds are exp(effect) times as great. It stays in bounds."""
+    """The value after `effect` is added to its log odds, log((value − low) / (high − value)).
+
+    The result stays within the bounds. From 0 to 1, an effect of log 3 moves 0.5 to 0.75.
+    """
     low, high = bounds
-    raised = (value - low) * jnp.exp(effect.clip(-LARGEST_EFFECT, LARGEST_EFFECT))
-    return low + (high - low) * raised / (high - value + raised)
+    odds_ratio = jnp.exp(effect.clip(-LARGEST_EFFECT, LARGEST_EFFECT))
+    # Written without logs, which would be infinite for a value at a bound.
+    above_low = (value - low) * odds_ratio
+    below_high = high - value
+    return low + (high - low) * above_low / (below_high + above_low)

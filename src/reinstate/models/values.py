@@ -24,7 +24,7 @@ ParamsLike = Mapping[str, float] | pd.Series | pd.DataFrame | PathLike | None
 POOLED = "pooled"
 
 
-class Bound(NamedTuple):
+class ModelOnData(NamedTuple):
     """A model that is ready for some data, and a row of its values for each of their subjects."""
 
     model: Model
@@ -34,7 +34,7 @@ class Bound(NamedTuple):
 
 def bind_to_data(
     model: Model, data: DataLike, params: ParamsLike, *, to_score: bool = False
-) -> Bound:
+) -> ModelOnData:
     """The model made ready for the data, the data as read, and each subject's checked values.
 
     A table has a row a subject, or one row without a subject that applies to everyone.
@@ -71,7 +71,7 @@ def bind_to_data(
             "Check that the ids are those of the fit, or adapt the network.",
             abridge(data.subjects[unknown], 20),
         )
-    return Bound(model, data, values)
+    return ModelOnData(model, data, values)
 
 
 def _fill_harmless_blanks(model: Model, data: RecallData, values: np.ndarray) -> np.ndarray:

@@ -24,7 +24,10 @@ WORD_VECTORS = "word_vectors"
 
 
 def serialise(model: Any, words: Sequence[str] = ()) -> bytes:
-    """The bytes of a file of any weights and the fitted words' vectors, which stands alone."""
+    """The bytes of `weights.safetensors`: a network's weights, if any, and the words' vectors.
+
+    The vectors are included so that a saved fit opens without the file that they came from.
+    """
     tensors = {}
     if model.has_weights:
         roster = model.trained.roster
@@ -58,7 +61,7 @@ class WeightsFile(NamedTuple):
     tensors: dict[str, np.ndarray]
 
     def vectors(self, name: str, source: VectorsLike) -> WordVectors:
-        """The saved vectors, or else their whole source, once it is known to be the same."""
+        """The vectors of `source`, which must agree with the saved ones, or else the saved ones."""
         words = self.roster.words
         saved = self.tensors[WORD_VECTORS]
         if source is None and name != RANDOM:
