@@ -203,3 +203,25 @@ def test_messages_name_the_cause_and_its_remedy(table):
         with pytest.raises(DataError, match=message):
             reinstate.compare([model], table, folds="year")
         assert repr(model.for_fitting(reinstate.read(table))) == repr(model)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"formulas": "learning_rate ~ rt"},
+        {"formulas": "encoding_drift_rate ~ C(rt)"},
+        {"formulas": "start_drift_rate ~ rt"},
+        {"distraction": "rt"},
+        {"source": "rt"},
+    ],
+)
+def test_a_column_of_the_wrong_rows_is_called_so(settings):
+    table = long_table(("abc", "cb"), ("abc", "ab"))
+    is_recall = table["trial_type"] == "recall"
+    table = table.assign(
+        rt=table["position"].where(is_recall), size=table["position"].where(~is_recall)
+    )
+    with pytest.raises(DataError, match="rt is a column of recall rows"):
+        reinstate.fit(CMR(**settings), table)
+    with pytest.raises(DataError, match="size is a column of study rows"):
+        reinstate.fit(CMR(formulas="recall_drift_rate ~ size"), table)

@@ -29,6 +29,8 @@ def study_column(data: RecallData, name: str) -> np.ndarray:
     if name.startswith("C(") and name.endswith(")"):
         return 1.0 * sources(data, name[2:-1].strip())
     column, is_test, value = (part.strip() for part in name.partition("="))
+    if data.has_column(column):
+        _require_study_rows(data, column, "COLUMNS are of study", "Put it in RECALL_COLUMNS.")
     if is_test:
         cells = _study_cells(data, column)
         _require_value(data, column, value)
@@ -60,6 +62,7 @@ def recall_column(data: RecallData, column: str, keep_repeats: bool) -> np.ndarr
 
 def emotional(data: RecallData, column: str) -> np.ndarray:
     """(lists, length) whether each studied item is emotional, and not neutral."""
+    _require_study_rows(data, column, "emotion belongs to the studied words")
     cells = _study_cells(data, column)
     if unknown := set(cells[data.presented > 0]) - {*EMOTIONAL, *NEUTRAL}:
         raise DataError(
@@ -101,7 +104,10 @@ def _require_value(data: RecallData, column: str, value: str) -> None:
 
 def amounts(data: RecallData, column: str | bool) -> np.ndarray:
     """(lists, length) how much distraction each study event has: a column's number, or else 1."""
-    values = data.study_values(column) if isinstance(column, str) else 1.0 * (data.presented > 0)
+    if not isinstance(column, str):
+        return 1.0 * (data.presented > 0)
+    _require_study_rows(data, column, "distraction comes before recall")
+    values = data.study_values(column)
     if (values < 0).any():
         raise DataError(
             f"{data.source}: {column} is an amount of distraction, and cannot be negative."
@@ -114,9 +120,12 @@ def sources(data: RecallData, column: str) -> np.ndarray:
 
     They are numbered as they appear in each list, so that more lists look alike.
     """
+    _require_study_rows(data, column, "a source belongs to the studied words")
     kinds = padded_with_last(data.study_categories(column), data)
+    # For each study event, the first event of its list that has the same source.
     first = np.column_stack([(kinds == kind[:, None]).argmax(axis=1) for kind in kinds.T])
-    order = np.take_along_axis((first == np.arange(kinds.shape[1])).cumsum(axis=1), first, axis=1)
+    is_new_source = first == np.arange(kinds.shape[1])
+    order = np.take_along_axis(is_new_source.cumsum(axis=1), first, axis=1)
     if order.max() > MOST_SOURCES:
         raise DataError(f"{data.source}: {column} has over {MOST_SOURCES} values in one list.")
     return order[:, :, None] == np.arange(1, order.max() + 1)
@@ -124,12 +133,26 @@ def sources(data: RecallData, column: str) -> np.ndarray:
 
 def covariate_level(data: RecallData, parameter: str, column: str) -> str:
     """Whether a parameter takes a column's value for each "list", "study" event or "recall"."""
-    if data.level(column) == "list" or parameter in OF_LISTS:
+    column_level = data.level(column)
+    if column_level == "list":
+        return "list"
+    if parameter in OF_LISTS:
+        _require_study_rows(data, column, f"{parameter} has one value for a list")
         return "list"
     if parameter in OF_STUDY_EVENTS:
+        _require_study_rows(data, column, f"{parameter} acts during study")
         return "study"
     # A user's own parameter goes by the rows that have the column.
-    return "recall" if parameter in OF_RECALL else data.level(column)
+    return "recall" if parameter in OF_RECALL else column_level
+
+
+def _require_study_rows(data: RecallData, column: str, need: str, remedy: str = "") -> None:
+    """Refuse a column that only recall rows have. `need` says why it will not do."""
+    if data.level(column) == "recall" and data.event_column(column).notna().any():
+        raise DataError(
+            f"{data.source}: {column} is a column of recall rows, and {need}. "
+            f"{remedy or 'Use a column of study rows or of whole lists.'}"
+        )
 
 
 def covariate_source(data: RecallData, parameter: str, column: str) -> str:
@@ -212,7 +235,8 @@ def values_by_output(data: RecallData, column: str, outputs: int, keep_repeats: 
         return np.resize(borrowed, (len(data), outputs))
     values, counts = _at_scored_recalls(data, column, keep_repeats)
     starts = np.cumsum(counts) - counts
-    return values[(starts[:, None] + np.arange(outputs) % counts.clip(1)[:, None]) % len(values)]
+    within_list = np.arange(outputs) % counts.clip(1)[:, None]
+    return values[(starts[:, None] + within_list) % len(values)]
 
 
 def _at_scored_recalls(
@@ -222,4 +246,10 @@ def _at_scored_recalls(
     scored = data.recalls > 0 if keep_repeats else data.correct
     if not scored.any():
         raise DataError(f"{data.source} has no recall to take {column} from.")
-    return data.recall_grid(data.event_column(column))[scored], scored.sum(axis=1)
+    values = data.recall_grid(data.event_column(column))[scored]
+    if data.level(column) == "study" and pd.isna(values).all():
+        raise DataError(
+            f"{data.source}: {column} is a column of study rows, and it is needed during recall. "
+            "Use a column of recall rows or of whole lists."
+        )
+    return values, scored.sum(axis=1)
