@@ -6,6 +6,7 @@ A new method is a subclass of `Method` in a file of its own, and a line in `fitt
 import abc
 import dataclasses
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from reinstate.data.run_file import Record
 from reinstate.likelihood.events import Events
 from reinstate.likelihood.objective import EngineName
 from reinstate.models import Model
+from reinstate.models.code import has_likelihood
 from reinstate.models.saved import as_json
 from reinstate.runs.jobs import Runner
 
@@ -43,6 +45,11 @@ class Task:
     def groups(self) -> np.ndarray:
         """For each list, the row of the fit that it belongs to: its subject's, or the only one."""
         return np.zeros(len(self.data), dtype=int) if self.pooled else self.data.subject_index
+
+    @cached_property
+    def has_likelihood(self) -> bool:
+        """False if the model can only sample."""
+        return has_likelihood(self.model, self.data)
 
     def select(self, lists: np.ndarray) -> "Task":
         """The same, for the lists that are marked."""
@@ -85,6 +92,7 @@ class Method(abc.ABC):
         DESCRIPTION: its sentences in a methods paragraph, with its settings in braces.
         SEPARATE: whether each subject's values come from their own lists alone, unless pooled.
         MAXIMISES_LIKELIHOOD: whether its NLL is a minimum, so that AIC, BIC and profiles apply.
+        NEEDS_LIKELIHOOD: False if it can also fit a model that can only sample.
         GIVES_INTERVALS: whether its values have intervals without being asked.
     """
 
@@ -93,6 +101,7 @@ class Method(abc.ABC):
     DESCRIPTION: ClassVar[str] = "It was fitted by the method {name}."
     SEPARATE: ClassVar[bool] = False
     MAXIMISES_LIKELIHOOD: ClassVar[bool] = False
+    NEEDS_LIKELIHOOD: ClassVar[bool] = True
     GIVES_INTERVALS: ClassVar[bool] = False
 
     @classmethod

@@ -12,7 +12,7 @@ from reinstate.data import RecallData
 from reinstate.data.files import PathLike
 from reinstate.data.read import DataLike, read
 from reinstate.data.run_file import Record
-from reinstate.errors import DataError, ImpossibleEventError, ReinstateError
+from reinstate.errors import DataError, ImpossibleEventError, ModelError, ReinstateError
 from reinstate.evaluation.candidates import (
     Candidate,
     Models,
@@ -24,9 +24,15 @@ from reinstate.evaluation.chance import chance_model
 from reinstate.evaluation.comparison import CHANCE, FOLDER, Comparison, load_comparison
 from reinstate.evaluation.folds import NEVER, assign_folds
 from reinstate.fitting import MultiStart
-from reinstate.fitting.identification import NO_RECALL, UnidentifiedError, require_recalls
+from reinstate.fitting.identification import (
+    NO_RECALL,
+    NoEffectError,
+    UnidentifiedError,
+    require_recalls,
+)
 from reinstate.fitting.request import Request
 from reinstate.likelihood.events import removed_responses
+from reinstate.models.code import has_likelihood
 from reinstate.models.runtime import using_workers
 from reinstate.runs.identity import describe_inputs, digest, provenance
 from reinstate.runs.jobs import Job, Runner
@@ -74,6 +80,12 @@ def compare(
     data = read(data)
     chosen = {label: each.for_fitting(data) for label, each in candidates(models, data).items()}
     require_same_events(chosen)
+    for label, (model, _) in chosen.items():
+        if not has_likelihood(model, data):
+            raise ModelError(
+                f"{label} can only be sampled, so it has no held-out likelihood to compare. Fit it "
+                "with method='curves', and compare its simulated curves."
+            )
     any_model = next(iter(chosen.values())).model
     chance = Candidate(chance_model(like=any_model), MultiStart())
     fold, scheme = assign_folds(data, folds, test_column, seed, _conditions(chosen, data))
@@ -132,12 +144,23 @@ def _training_request(
             "there its covariate is constant, or follows from the formula's other terms. Hold out "
             "other lists, as with random folds, or drop that term."
         ) from None
+    except NoEffectError as error:
+        raise DataError(
+            f"Holding out {scheme} leaves training lists on which {error.names} has no effect. "
+            "Hold out other lists, or fix that in the model."
+        ) from None
     except ReinstateError as error:
         raise DataError(f"{unseen_level} In that fold, {error}") from None
     tested = set(held_out.subjects.astype(str)) - set(whole.blank)
     for subject, reason in request.blank.items():
-        if subject in tested and reason != NO_RECALL:
+        if subject not in tested or reason == NO_RECALL:
+            continue
+        if request.model.formula_covariates:
             raise DataError(f"{unseen_level} Subject {subject} then {reason}.")
+        raise DataError(
+            f"After holding out {scheme}, subject {subject} {reason}. Hold out other lists, or "
+            "leave out that subject."
+        )
     return request
 
 

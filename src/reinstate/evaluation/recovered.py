@@ -108,5 +108,7 @@ def load_recovery(folder: PathLike) -> Recovery:
     folder, counts = Path(folder), ["lists", "person"]
     record = FOLDER.open(folder)
     values = read_table(folder / "values.csv", ["true", "fitted"], ["model", "parameter"], counts)
-    scores = read_table(folder / "scores.csv", ["nll"], ["generated", "fitted"], counts)
+    # A model that can only sample has blank NLLs. Later versions notice a loss by a checksum.
+    required = ["nll"] if record["format_version"] == 1 else ["person"]
+    scores = read_table(folder / "scores.csv", required, ["generated", "fitted"], counts)
     return Recovery(values, scores, record["run"], record["outcome"])

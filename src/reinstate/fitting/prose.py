@@ -35,6 +35,8 @@ class Described(Protocol):
     def population(self) -> pd.DataFrame | None: ...
     @property
     def separately(self) -> bool: ...
+    @property
+    def has_likelihood(self) -> bool: ...
     def unidentified(self) -> pd.DataFrame: ...
 
 
@@ -80,7 +82,9 @@ def cautions(fit: Described) -> list[str]:
 def methods(fit: Described) -> str:
     """A methods paragraph: the model, the likelihood, the method, and who was left out."""
     run, outcome = fit.run, fit.outcome
-    sentences = [*_of_model(fit), *_of_likelihood(fit.model, run, outcome)]
+    sentences = _of_model(fit)
+    if fit.has_likelihood:
+        sentences += _of_likelihood(fit.model, run, outcome)
     sentences.append(fit.method.in_words(run["method"], outcome, fit.population))
     if run.get("intervals"):
         sentences.append("Intervals are 95% profile-likelihood intervals.")

@@ -73,22 +73,28 @@ class Fit:
         """The class of the method that made this fit. `run["method"]` has its settings."""
         return method_named(self.run["method"]["name"])
 
+    @property
+    def has_likelihood(self) -> bool:
+        """False if the model can only sample. The column `nll` is then blank."""
+        return _has_likelihood(self.run)
+
     def without_blanks(self) -> "Fit":
         """This fit without the rows of subjects who were left blank, for summaries."""
-        kept = ~self.table["subject"].astype(str).isin(list(self.run.get("blank", ())))
-        table = self.table[kept].reset_index(drop=True)
-        return replace(self, table=table, diagnostics=self.diagnostics[kept].reset_index(drop=True))
+        is_blank = self.table["subject"].astype(str).isin(list(self.run.get("blank", ())))
+        table = self.table[~is_blank].reset_index(drop=True)
+        diagnostics = self.diagnostics[~is_blank].reset_index(drop=True)
+        return replace(self, table=table, diagnostics=diagnostics)
 
     def summary(self) -> str:
-        """The result, in a line."""
+        """One line with the total NLL, and the numbers of subjects whose fits need a look."""
         diagnostics = self.without_blanks().diagnostics
         who = "all lists pooled" if self.run["pooled"] else counted(len(diagnostics), "subject")
-        parts = [
-            f"{self.model.name} on {who}: NLL {self.table['nll'].sum():,.2f}",
-            f"{(~diagnostics['converged']).sum()} not converged",
-        ]
+        total = f"NLL {self.table['nll'].sum():,.2f}" if self.has_likelihood else "no likelihood"
+        not_converged = (~diagnostics["converged"]).sum()
+        parts = [f"{self.model.name} on {who}: {total}", f"{not_converged} not converged"]
         if self.model.parameters and self.population is None:
-            parts.append(f"{(diagnostics['at_bound'] != '').sum()} with a parameter at a bound")
+            at_bound = (diagnostics["at_bound"] != "").sum()
+            parts.append(f"{at_bound} with a parameter at a bound")
         if "blank" in self.run:
             parts.append(f"{len(self.run['blank'])} more left blank")
         if "failed" in self.outcome:
@@ -118,13 +124,15 @@ class Fit:
         return self._flags("unidentified")
 
     def _flags(self, column: str) -> pd.DataFrame:
-        flags = self.diagnostics.reindex(columns=[column], fill_value="")[column].str.get_dummies(
-            " "
-        )
-        return flags.reindex(columns=self.model.parameter_names, fill_value=0).astype(bool)
+        """Row for row, whether a column of `diagnostics` names each parameter."""
+        if column in self.diagnostics:
+            named = self.diagnostics[column].str.get_dummies(sep=" ")
+        else:
+            named = pd.DataFrame(index=self.diagnostics.index)
+        return named.reindex(columns=self.model.parameter_names, fill_value=0).astype(bool)
 
     def cautions(self) -> list[str]:
-        """What a reader of this fit must know."""
+        """Warnings about this fit, most serious first."""
         return prose.cautions(self.without_blanks())
 
     def methods(self) -> str:
@@ -138,9 +146,9 @@ class Fit:
                 f"This fit used the masks {self.run['masks']}, and a function cannot be saved. "
                 "Pass it again as mask=, or pass mask=None to score every event."
             )
-        fitted = {name: self.run[name] for name in ("lb", "unordered", "seed")}
-        fitted["mask"] = self.masks
-        return score(self.model, data, self.table, **fitted | options)
+        as_fitted = {name: self.run[name] for name in ("lb", "unordered", "seed")}
+        as_fitted["mask"] = self.masks
+        return score(self.model, data, self.table, **(as_fitted | options))
 
     def simulate(self, data: DataLike, *, repeats: int = 1, seed: int = 0) -> RecallData:
         """`reinstate.simulate` at the fitted values, or for each repeat at a posterior draw."""
@@ -148,8 +156,8 @@ class Fit:
         if self._netcdf is not None:
             require_at_least(1, repeats=repeats)
             values = np.tile(values, (repeats, 1, 1))
-            free = [parameter.free for parameter in self.model.parameters]
-            values[:, :, free] = inference.subject_draws(self.posterior, data, repeats, seed)
+            is_free = [parameter.free for parameter in self.model.parameters]
+            values[:, :, is_free] = inference.subject_draws(self.posterior, data, repeats, seed)
         return simulate_values(self.model, data, values, repeats, seed)
 
     def trace(self, data: DataLike) -> Trace:
@@ -163,8 +171,10 @@ class Fit:
 
     def lists_with_values(self, data: RecallData) -> RecallData:
         """The data without the subjects who were left out."""
-        left_out = data.subjects.astype(str).isin(self.left_out)
-        return data.select(~left_out[data.subject_index]) if left_out.any() else data
+        is_left_out = data.subjects.astype(str).isin(self.left_out)
+        if not is_left_out.any():
+            return data
+        return data.select(~is_left_out[data.subject_index])
 
     def files(self) -> Files:
         """The content of each file that `save` writes beside `run.json`."""
@@ -190,7 +200,7 @@ class Fit:
 def load(
     folder: PathLike, *, model: Model | type[Model] | None = None, vectors: VectorsLike = None
 ) -> Fit:
-    """Open a saved fit.
+    """The fit that was saved in a folder.
 
     Args:
         model: a user's own model, or its class, since files hold no code.
@@ -198,17 +208,32 @@ def load(
     """
     folder = Path(folder)
     record = storage.FOLDER.open(folder)
-    run, outcome, files = record["run"], record["outcome"], record["files"]
+    run = record["run"]
+    outcome = record["outcome"]
     model, words = restore_model(folder, run["model"], model, vectors)
     warn_if_edited(model, outcome, folder)
-    table, diagnostics = storage.read_tables(folder, model.parameter_names, run.get("blank", ()))
-    masks = None
-    if all(name in MASKS for name in run["masks"]):
-        masks = tuple(MASKS[name] for name in run["masks"])
-    fit = Fit(model, table, diagnostics, run, outcome, masks, words)
-    if storage.PROFILES in files:
+
+    filled_columns = model.parameter_names
+    if _has_likelihood(run):
+        filled_columns = ["nll", *filled_columns]
+    table = storage.read_values(folder, filled_columns, run.get("blank", ()))
+    diagnostics = storage.read_diagnostics(folder, table)
+    fit = Fit(model, table, diagnostics, run, outcome, _masks_named(run["masks"]), words)
+    if storage.PROFILES in record["files"]:
         fit = replace(fit, profiles=storage.read_profiles(folder, fit.without_blanks().table))
-    if storage.POPULATION in files:
-        population, netcdf = storage.read_population(folder, model)
-        fit = replace(fit, population=population, _netcdf=netcdf)
+    if storage.POPULATION in record["files"]:
+        population = storage.read_population(folder, model)
+        fit = replace(fit, population=population, _netcdf=storage.read_posterior(folder))
     return fit
+
+
+def _has_likelihood(run: Record) -> bool:
+    """Whether a run's model has a likelihood. Only one that lacks it says so."""
+    return run.get("has_likelihood", True)
+
+
+def _masks_named(names: list[str]) -> tuple[Mask, ...] | None:
+    """The built-in masks of these names, or None if any is a user's own function."""
+    if any(name not in MASKS for name in names):
+        return None
+    return tuple(MASKS[name] for name in names)

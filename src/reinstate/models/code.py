@@ -1,6 +1,7 @@
-"""Telling whether the code of a user's own model has changed."""
+"""What tracing shows of a user's own model: whether its code has changed, and has a likelihood."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any, cast
 
 import jax
@@ -50,6 +51,33 @@ def code_digest(model: Model, data: RecallData) -> str:
 
 def traced_program(model: Model, study_lists: StudyList) -> str:
     """The text of JAX's program for two lists of two events, which calls every protocol method."""
+
+    def score_and_sample(distribution: Distribution, response: Response, draw: Array) -> Any:
+        log_prob = distribution.log_prob(response) if distribution.has_likelihood else None
+        return log_prob, distribution.from_uniform(draw)
+
+    with precision(True):
+        return _trace(model, study_lists, score_and_sample).lower().as_text()
+
+
+def has_likelihood(model: Model, data: RecallData) -> bool:
+    """Whether the model's distributions define `log_prob`. If not, it can only sample."""
+    if model.runs_on_kernel or model.has_weights:
+        return True
+    answers = []
+
+    def note_answer(distribution: Distribution, _response: Response, _draw: Array) -> None:
+        answers.append(distribution.has_likelihood)
+
+    with precision(True):
+        _trace(model, make_study_lists(model, data), note_answer)
+    return all(answers)
+
+
+def _trace(
+    model: Model, study_lists: StudyList, at_event: Callable[[Distribution, Response, Array], Any]
+) -> jax.stages.Traced:
+    """JAX's record of two lists of two events, with `at_event` called on each. Nothing is run."""
     studied = take_rows(study_lists, [0, 0] if model.remembers else 0)
     shape = (2, 1, 2)
     observed = Observed(
@@ -59,12 +87,10 @@ def traced_program(model: Model, study_lists: StudyList) -> str:
     )
 
     def recall(values: Array, studied: StudyList, observed: Observed, draw: Array) -> Any:
-        def score_and_sample(_state: State, distribution: Distribution, response: Response) -> Any:
-            log_prob = distribution.log_prob(response) if distribution.has_likelihood else None
-            return log_prob, distribution.from_uniform(draw)
+        def read(_state: State, distribution: Distribution, response: Response) -> Any:
+            return at_event(distribution, response, draw)
 
-        return run_cell(model, Follow(score_and_sample), values, studied, observed)
+        return run_cell(model, Follow(read), values, studied, observed)
 
-    with precision(True):
-        values = jnp.zeros(len(model.parameters))
-        return jax.jit(recall).lower(values, studied, observed, jnp.zeros(())).as_text()
+    values = jnp.zeros(len(model.parameters))
+    return jax.jit(recall).trace(values, studied, observed, jnp.zeros(()))

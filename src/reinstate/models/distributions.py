@@ -52,7 +52,7 @@ class Distribution(eqx.Module):
         """The log of the response's probability, or of its density per second if it has a time."""
         raise ModelError(
             f"{type(self).__name__} can only be sampled, so its model has no likelihood. "
-            "Simulate the model, or define log_prob."
+            "Simulate the model, fit it with method='curves', or define log_prob."
         )
 
     def prob(self, response: Response) -> Array:

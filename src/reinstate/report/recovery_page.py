@@ -52,7 +52,8 @@ def recovery_page(recovery: "Recovery") -> str:
             most_lists,
         )
     confusion = None
-    if len(models) > 1:
+    # It needs AIC and BIC, which only a maximised likelihood has.
+    if len(models) > 1 and not recovery.confusion.empty:
         confusion = image(_confusion_figure(recovery.confusion))
     return render_page(
         "recovery.html",

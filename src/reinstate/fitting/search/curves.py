@@ -4,13 +4,18 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from reinstate.analysis.distance import Grids, curve_grids, mean_of_known, scaled_error
 from reinstate.data import RecallData
+from reinstate.data.run_file import Record
 from reinstate.errors import ModelError, require_at_least
 from reinstate.estimation import Task
-from reinstate.fitting.search.estimator import Search
+from reinstate.fitting.search.estimator import FLAG_WITHIN, Search
 from reinstate.fitting.search.problem import Problem, Solution
+from reinstate.fitting.search.space import Space
+from reinstate.models import Model
+from reinstate.runs.journal import Piece, tables_as_piece
 from reinstate.runs.progress import Progress
 from reinstate.simulation.sampling import simulate_values
 
@@ -22,7 +27,8 @@ CONVERGED_GAIN = 0.1
 class CurveFit(Search):
     """Minimise the range-scaled RMSE of the SPC, PFR and lag-CRP, with Optuna's TPE sampler.
 
-    It needs only simulations, and suits any model with up to about a dozen free parameters.
+    It needs only simulations, and suits any model with up to about a dozen free parameters. For
+    a model that can only sample, the fit's `nll` is blank.
 
     Attributes:
         steps: how many sets of values are tried for each subject.
@@ -37,6 +43,7 @@ class CurveFit(Search):
         "with {steps} steps of Bayesian optimisation."
     )
     MAXIMISES_LIKELIHOOD: ClassVar[bool] = False
+    NEEDS_LIKELIHOOD: ClassVar[bool] = False
 
     steps: int = 300
     lists: int = 300
@@ -54,12 +61,37 @@ class CurveFit(Search):
         """The number of all the lists, since one simulation serves everyone."""
         return len(task.data)
 
+    def identity(self, task: Task) -> Record:
+        """An entry that says so, if the model has no likelihood."""
+        return {} if task.has_likelihood else {"has_likelihood": False}
+
     def solve(self, problem: Problem, seed: int, progress: Progress) -> Solution:
+        """Each group's best coordinates."""
+        return self._search(problem.engine.model, problem.data, problem.group_count, seed, progress)
+
+    def _fit(self, task: Task, groups: np.ndarray, progress: Progress) -> Piece:
+        """The tables of these lists. Without a likelihood, their NLLs are blank."""
+        if task.has_likelihood:
+            return super()._fit(task, groups, progress)
+        ids, names = np.unique(groups), np.array(task.model.parameter_names)
+        solution = self._search(task.model, task.data, len(ids), task.seed, progress)
+        space = Space(task.model)
+        values, _ = space.values(solution.z)
+        is_at_bound = ~np.isnan(space.nearest_bound(values, FLAG_WITHIN))
+        table = pd.DataFrame({"group": ids, "nll": np.nan})
+        table[names] = values
+        diagnostics = pd.DataFrame({"group": ids, "converged": solution.converged})
+        diagnostics["at_bound"] = [" ".join(names[row]) for row in is_at_bound]
+        return tables_as_piece(table=table, diagnostics=diagnostics.assign(**solution.diagnostics))
+
+    def _search(
+        self, model: Model, data: RecallData, groups: int, seed: int, progress: Progress
+    ) -> Solution:
         """Each group's best coordinates. Groups step together, so one simulation serves all."""
         # Imported here so that other methods do not wait for it.
         import optuna
 
-        data, space, groups = problem.data, problem.space, problem.group_count
+        space = Space(model)
         free = np.flatnonzero(space.low < space.high)
         unit_range = {str(i): optuna.distributions.FloatDistribution(0, 1) for i in free}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -80,7 +112,7 @@ class CurveFit(Search):
             tried[step] = space.at_fraction(fractions)
             values, _ = space.values(tried[step])
             by_subject = np.broadcast_to(values, (len(data.subjects), len(space.low)))
-            simulated = simulate_values(problem.engine.model, data, by_subject, repeats, seed)
+            simulated = simulate_values(model, data, by_subject, repeats, seed)
             losses[step] = scaled_error(observed, _group_curves(simulated, groups))
             for study, trial, loss in zip(studies, trials, losses[step], strict=True):
                 study.tell(trial, loss)
