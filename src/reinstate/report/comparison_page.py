@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from reinstate.data.dataset import counted
 from reinstate.data.files import PathLike, write_file
+from reinstate.data.run_file import Record
 from reinstate.report.html import image, render_page
 from reinstate.report.layout import wrap_labels
 from reinstate.report.style import (
@@ -37,15 +39,37 @@ def comparison_page(comparison: "Comparison") -> str:
     """The HTML of a comparison's report."""
     # All the models have the same events.
     first_model = next(iter(comparison.run["models"].values()))
+    events = first_model["options"].get("events") or ""
+    descriptions = {label: _in_words(saved) for label, saved in comparison.run["models"].items()}
     return render_page(
         "comparison.html",
-        events=first_model["options"].get("events"),
+        has_errors="errors" in events,
+        has_times="times" in events,
+        descriptions=descriptions,
         run=comparison.run,
         outcome=comparison.outcome,
         ranking=comparison.ranking.to_dict("records"),
         pairs=comparison.pairs.to_dict("records"),
         differences=image(_differences_figure(comparison.by_subject)),
     )
+
+
+def _in_words(saved: Record) -> str:
+    """A model's name, options, fixed parameters and fitting method, from the run's description."""
+    options = []
+    for name, value in saved["options"].items():
+        if name == "pool":
+            options.append(f"a pool of {counted(len(value), 'word')}")
+        # The formulas already name the covariates.
+        elif name != "covariates" and value != "":
+            options.append(f"{name} = {value}")
+    sentences = [f"{saved['name']}: {', '.join(options)}."]
+    fixed = [f"{name} = {low:g}" for name, (low, high) in saved["bounds"].items() if low == high]
+    if fixed:
+        sentences.append(f"Fixed: {', '.join(fixed)}.")
+    if "method" in saved:
+        sentences.append(f"Method: {saved['method']['name']}.")
+    return " ".join(sentences)
 
 
 def _differences_figure(means: pd.DataFrame) -> Figure:

@@ -27,19 +27,25 @@ if TYPE_CHECKING:
 CurvesByMeasure = Mapping[str, Mapping[str, pd.DataFrame]]
 
 PANELS_IN_A_ROW = 4
+LEAST_COLUMNS = 3
 SHOWN_PROFILES = 12
 MOST_DECADE_TICKS = 5
 
 
 def comparison_figure(comparison: CurvesByMeasure) -> Figure:
     """People's curves and the model's, with a panel for each measure."""
-    figure = Figure(figsize=(3.2 * len(comparison), 3.3), layout="constrained")
+    # A page stretches a figure to its width, so the width is the same for any number of panels.
+    figure = Figure(figsize=(12.8, 3.3), layout="constrained")
+    columns = max(len(comparison), LEAST_COLUMNS)
+    has_legend = False
     for index, curves in enumerate(comparison.values()):
-        ax = plot(curves, ax=figure.add_subplot(1, len(comparison), index + 1))
-        # The first panel's legend serves them all.
+        ax = plot(curves, ax=figure.add_subplot(1, columns, index + 1))
+        # The first legend serves all the panels.
         legend = ax.get_legend()
-        if index > 0 and legend is not None:
-            legend.remove()
+        if legend is not None:
+            if has_legend:
+                legend.remove()
+            has_legend = True
     return figure
 
 

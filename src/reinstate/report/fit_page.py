@@ -1,6 +1,7 @@
 """The HTML report of a fit."""
 
 import math
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from reinstate.data import RecallData
 from reinstate.data.cells import label_key
 from reinstate.data.files import PathLike, write_file
 from reinstate.data.read import DataLike, read
+from reinstate.data.synthetic import TIME_COLUMN
 from reinstate.errors import abridge
 from reinstate.report import sparklines
 from reinstate.report.figures import comparison_figure, profile_figure, spread_figure
@@ -75,6 +77,7 @@ def fit_page(fit: "Fit", given: RecallData, seed: int) -> str:
         seed=seed,
         box=sparklines,
         group_figures=_group_figures(data, simulated, model_name),
+        record_figure=_record_figure(fit, data, simulated, model_name),
         profiles=profiles,
         unidentified=fit.unidentified(),
         spread=spread,
@@ -124,10 +127,29 @@ def _group_figures(people: RecallData, simulated: RecallData, model_name: str) -
     return figures
 
 
-def _group_figure(people: RecallData, simulated: RecallData, model_name: str) -> str:
+def _record_figure(
+    fit: "Fit", people: RecallData, simulated: RecallData, model_name: str
+) -> str | None:
+    """The image of the errors and times that the model predicts, or None if it predicts neither."""
+    measures = []
+    if fit.model.predicted.errors:
+        measures += ["repeats", "intrusions"]
+    if fit.model.predicted.times and people.has_column(TIME_COLUMN):
+        measures.append("irt")
+    if not measures:
+        return None
+    return _group_figure(people, simulated, model_name, measures)
+
+
+def _group_figure(
+    people: RecallData,
+    simulated: RecallData,
+    model_name: str,
+    measures: Sequence[str] = SHOWN_MEASURES,
+) -> str:
     """The image of people's mean curves, with the model's predictive bands."""
     curves = {}
-    for name in SHOWN_MEASURES:
+    for name in measures:
         measure = MEASURES[name]
         band = predictive_band(measure(simulated, by="repetition"))
         curves[name] = {"People": measure(people), model_name: band}
