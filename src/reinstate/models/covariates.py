@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from jax import Array
+from jax import Array, lax
 
 from reinstate.data.cells import NO_NUMBER, label_key, labels, map_distinct, numbers, word_key
 from reinstate.errors import DataError, ModelError, abridge
@@ -220,7 +220,9 @@ def shifted(value: Array, bounds: tuple[float, float], effect: Array) -> Array:
     The result stays within the bounds. From 0 to 1, an effect of log 3 moves 0.5 to 0.75.
     """
     low, high = bounds
-    odds_ratio = jnp.exp(effect.clip(-LARGEST_EFFECT, LARGEST_EFFECT))
+    # As `clip`, whose gradient takes twice as long.
+    limit = jnp.array(LARGEST_EFFECT, effect.dtype)
+    odds_ratio = jnp.exp(lax.clamp(-limit, effect, limit))
     # Written without logs, which would be infinite for a value at a bound.
     above_low = (value - low) * odds_ratio
     below_high = high - value
