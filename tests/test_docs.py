@@ -15,7 +15,6 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
-FIRST_PAGES = ("README.md", "tutorial.md", "mapping.md")
 
 
 def blocks(text, language):
@@ -25,7 +24,7 @@ def blocks(text, language):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[] if page.name in FIRST_PAGES else pytest.mark.slow)
+        page
         for page in sorted(PAGES)
         if blocks(PAGES[page], "python") and page.parent.name != "cookbook"
     ],
