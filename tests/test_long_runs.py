@@ -15,6 +15,7 @@ from builders import Coin, coin_lists, small_batches  # noqa: F401
 import reinstate
 from reinstate import StorageError
 from reinstate.fitting.search import estimator
+from reinstate.models import batching
 from reinstate.runs import folder
 from reinstate.runs.journal import UNFINISHED
 
@@ -158,6 +159,12 @@ def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
             "--dashboard-address",
             "127.0.0.1:0",
         ]
+        # Rounding depends on the size of a batch, so the workers must have this process's.
+        (tmp_path / "small.py").write_text(
+            "from reinstate.models import batching\n"
+            f"batching.BATCH_NUMBERS = {batching.BATCH_NUMBERS}\n"
+        )
+        command += ["--preload", "small.py"]
         workers, alive = [subprocess.Popen(command, **quiet) for _ in range(2)], []
 
         def kill(fraction):

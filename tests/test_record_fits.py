@@ -11,6 +11,7 @@ from scipy.stats import lognorm
 import reinstate
 from reinstate import CMR, ModelError, MultiStart, StorageError
 from reinstate.evaluation.chance import chance_model
+from reinstate.report.comparison_page import comparison_page
 
 pytestmark = pytest.mark.usefixtures("small_batches")
 
@@ -66,7 +67,9 @@ def test_a_fit_is_saved_with_its_pool_and_reported_truthfully(fit, people, tmp_p
     assert "removed" not in methods
     assert loaded.outcome["removed"] == {"repeats": 0, "intrusions": 0}
     reinstate.write_report(loaded, people.select(subject=1), tmp_path / "report.html")
-    assert "pool of 16 words" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "pool of 16 words" in page
+    assert "Errors and times" in page
 
     table = people.to_frame()
     faster = table.assign(rt_ms=table["rt_ms"] * 0.9)
@@ -85,6 +88,10 @@ def test_held_out_lists_are_compared_in_their_sessions(people, monkeypatch):
     assert comparison.ranking["model"].tolist()[0] == "lingering"
     assert set(comparison.ranking["model"]) == {"lingering", "forgetful", "chance"}
     assert comparison.outcome["removed"] == {"repeats": 0, "intrusions": 0}
+    page = comparison_page(comparison)
+    assert "Fixed: carry = 0." in page
+    assert "repeats and intrusions included" in page
+    assert "allow_repeated_recalls" not in page
 
     held_out = people.lists["test"].to_numpy(dtype=bool)
     fit = reinstate.fit(MODEL, people, trial_mask=~held_out, method=QUICK)

@@ -56,12 +56,16 @@ def comparison_page(comparison: "Comparison") -> str:
 
 def _in_words(saved: Record) -> str:
     """A model's name, options, fixed parameters and fitting method, from the run's description."""
+    # The formulas already name the covariates.
+    hidden = ["covariates"]
+    if "errors" in saved["options"].get("events", ""):
+        # With errors, repeats are always scored.
+        hidden.append("allow_repeated_recalls")
     options = []
     for name, value in saved["options"].items():
         if name == "pool":
             options.append(f"a pool of {counted(len(value), 'word')}")
-        # The formulas already name the covariates.
-        elif name != "covariates" and value != "":
+        elif name not in hidden and value != "":
             options.append(f"{name} = {value}")
     sentences = [f"{saved['name']}: {', '.join(options)}."]
     fixed = [f"{name} = {low:g}" for name, (low, high) in saved["bounds"].items() if low == high]
