@@ -180,7 +180,7 @@ def test_interactions_and_conditions_coded_by_numbers():
         ({"formulas": "learning_rate ~ task:gap"}, r"Write task\*gap"),
         ({"formulas": "learning_rate task"}, "parameter ~ column"),
         ({"formulas": "start_drift_rate ~ task"}, "changes within a list"),
-        ({"formulas": "recall_drift_rate ~ gap"}, "on recall rows: gap is ''"),
+        ({"formulas": "recall_drift_rate ~ gap"}, "gap is a column of study rows"),
         ({"distraction": "signal"}, "cannot be negative"),
         ({"delay": "gap"}, "changes within a list"),
         ({"source": "colour"}, "no column 'colour'"),
