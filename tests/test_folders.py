@@ -150,7 +150,9 @@ class SmallHybrid(reinstate.Hybrid):
     members: int = 1
 
 
-@pytest.mark.parametrize("kind", [released.SmallNetwork, SmallHybrid])
+@pytest.mark.parametrize(
+    "kind", [released.SmallNetwork, pytest.param(SmallHybrid, marks=pytest.mark.slow)]
+)
 def test_a_subclass_of_a_network_loads_with_its_weights(kind, tmp_path):
     fit = reinstate.fit(kind(), DATA, method=reinstate.Training(steps=1), out=tmp_path)
     assert reinstate.load(tmp_path, model=kind()).score(DATA).equals(fit.score(DATA))
