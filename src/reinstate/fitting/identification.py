@@ -178,7 +178,7 @@ def _subjects_without_recalls(task: Task, effects: _Effects) -> dict[str, list[s
         # Such a model is fitted to curves, and these subjects have none.
         absent = np.ones((len(subjects), len(free)), dtype=bool)
     found = {}
-    for index, marks in zip(subjects, absent, strict=True):
+    for index, marks in zip(subjects.tolist(), absent, strict=True):
         if marks.any():
             found[str(data.subjects[index])] = _marked(free, marks)
 
@@ -223,7 +223,7 @@ def _parameters_without_effect(task: Task, effects: _Effects) -> dict[int, str]:
     names = own + suspects
     absent = effects.are_absent(names, subjects)
 
-    unused = _marked(names, absent.all(axis=0))
+    unused = _marked(names, np.all(absent, axis=0))
     if unused:
         raise NoEffectError(
             f"These lists do not identify {abridge(unused, 15)}: changing that has no effect on "
