@@ -7,6 +7,7 @@ from builders import PARAMS, long_table, random_lists
 
 import reinstate
 from reinstate import CMR, Layer, Parameter
+from reinstate.data.synthetic import rearranged
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +112,15 @@ def test_simulated_repeats_keep_the_list_numbers_that_a_variant_saw(data):
         (lambda p, e: {}, {"COLUMNS": "signal"}, "with a comma"),
         (lambda p, e: {}, {"COLUMNS": ("length",)}, "is taken"),
         (lambda p, e: {}, {"COLUMNS": ("signal",), "RECALL_COLUMNS": ("signal",)}, "is taken"),
+        (lambda p, e: {}, {"COLUMNS": ("task",)}, r"'task=VALUE'.*'C\(task\)'"),
+        (lambda p, e: p.update(learning_rate=0.5) or {}, {}, "sets params.*Return the value"),
+        (
+            lambda p, e: {
+                "recall_drift_rate": jnp.where(e["recalls"] > 0, e["recalls"] ** -p["b"], 1)
+            },
+            {"PARAMETERS": (Parameter("b", (0, 2)),)},
+            "no finite gradient for b.*Guard the input",
+        ),
         (lambda p, e: {}, {"COLUMNS": ("signl",)}, "signal"),
         (lambda p, e: {}, {"COLUMNS": ("task=sise",)}, "never 'sise'"),
         (lambda p, e: {"encoding_drift_rate": 2.0}, {}, "encoding_drift_rate.*0 to 1"),
@@ -122,6 +132,22 @@ def test_simulated_repeats_keep_the_list_numbers_that_a_variant_saw(data):
 def test_a_mistake_is_named(data, modify, attributes, message):
     with pytest.raises(reinstate.ReinstateError, match=message):
         reinstate.fit(variant(modify, **attributes)(), data)
+
+
+def test_values_that_are_returned_unchanged_change_nothing(data):
+    mine = variant(lambda p, e: p | {"learning_rate": p["b"]}, PARAMETERS=(Parameter("b", (0, 1)),))
+    plain = reinstate.score(CMR(), data, PARAMS | {"learning_rate": 0.3})
+    assert reinstate.score(mine(), data, PARAMS | {"b": 0.3}).equals(plain)
+
+
+def test_some_lists_keep_their_own_columns_without_the_longest_list_or_recall():
+    table = long_table(("ab", "b"), ("cdef", "fedc"))
+    table["signal"] = np.arange(len(table))
+    short = rearranged(reinstate.read(table), np.array([0, 0]), np.array([1, 2]))
+    study = variant(lambda *_: {}, COLUMNS=("signal",))().features(short)
+    recall = variant(lambda *_: {}, RECALL_COLUMNS=("signal",))().features(short)
+    assert study["signal"].tolist() == [[0, 1], [0, 1]]
+    assert recall["signal"][:, :2].tolist() == [[0, 2], [0, 2]]
 
 
 def test_a_rate_out_of_range_is_named_by_every_engine_and_by_simulate(data):

@@ -93,6 +93,7 @@ class Method(abc.ABC):
         SEPARATE: whether each subject's values come from their own lists alone, unless pooled.
         MAXIMISES_LIKELIHOOD: whether its NLL is a minimum, so that AIC, BIC and profiles apply.
         NEEDS_LIKELIHOOD: False if it can also fit a model that can only sample.
+        NEEDS_GRADIENT: False if it does without the likelihood's gradient.
         GIVES_INTERVALS: whether its values have intervals without being asked.
     """
 
@@ -102,6 +103,7 @@ class Method(abc.ABC):
     SEPARATE: ClassVar[bool] = False
     MAXIMISES_LIKELIHOOD: ClassVar[bool] = False
     NEEDS_LIKELIHOOD: ClassVar[bool] = True
+    NEEDS_GRADIENT: ClassVar[bool] = True
     GIVES_INTERVALS: ClassVar[bool] = False
 
     @classmethod

@@ -72,9 +72,11 @@ def print_table(table: "pd.DataFrame") -> None:
 
 
 def note_removed(removed: dict[str, int]) -> None:
-    """Say how many responses a likelihood leaves out."""
+    """Say how many responses a likelihood leaves out, if it leaves out any."""
     from reinstate.data.dataset import counted
 
+    if not any(removed.values()):
+        return
     repeats = counted(removed["repeats"], "repeat")
     intrusions = counted(removed["intrusions"], "intrusion")
     note(f"Removed {repeats} and {intrusions} before scoring.")

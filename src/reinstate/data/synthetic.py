@@ -61,7 +61,10 @@ def rearranged(
             events[name] = lists[name].array.take(list_of_row)
         return events
 
-    return RecallData(data.presented[rows], data.recalls[rows], data.source, lists, make_events)
+    # The arrays are as wide as the longest of these lists and recalls, as in any data set.
+    presented = data.presented[rows, : data.list_lengths[rows].max()]
+    recalls = data.recalls[rows, : data.response_counts[rows].max() + 1]
+    return RecallData(presented, recalls, data.source, lists, make_events)
 
 
 def with_recalls(

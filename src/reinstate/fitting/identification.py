@@ -63,16 +63,19 @@ class Identification:
     blank: dict[str, str]
 
 
-def identify(task: Task, *, separately: bool) -> Identification:
+def identify(task: Task, *, separately: bool, with_gradient: bool) -> Identification:
     """What the task's lists cannot identify. A fit that would identify nobody's values is refused.
 
     Args:
         separately: whether each subject's values must come from their own lists alone.
+        with_gradient: whether the fit will follow the likelihood's gradient.
     """
     model, data = task.model, task.data
     if not model.parameters:
         return Identification({}, {})
     effects = _Effects(task)
+    if with_gradient and not is_built_in(model) and task.has_likelihood:
+        _require_gradient(task, effects)
     without_recalls = _subjects_without_recalls(task, effects)
     unidentified = _confounded_coefficients(model, data, separately=separately)
     lacking_effect = _parameters_without_effect(task, effects)
@@ -144,6 +147,33 @@ class _Effects:
         is_same = np.isclose(after, before, rtol=SAME_NLL, atol=0).all(axis=2)
         # If all the NLLs are infinite, their being equal shows nothing.
         return is_same & np.isfinite(before).any(axis=2)
+
+    def lack_gradient(self) -> np.ndarray:
+        """For each parameter, whether its gradient is not finite at values where an NLL is."""
+        values = _trial_values(self._task.model, [])[0]
+        subjects = np.arange(len(self._task.data.subjects))
+        try:
+            nll, gradient = self._engine(
+                np.tile(values, (len(subjects), 1)), subjects.repeat(len(values)), grad=True
+            )
+        except ModelError:
+            # The fit itself will name the fault.
+            return np.zeros(values.shape[1], dtype=bool)
+        return ~np.isfinite(gradient[np.isfinite(nll)]).all(axis=0)
+
+
+def _require_gradient(task: Task, effects: _Effects) -> None:
+    """Refuse a model that has no gradient at plausible values. A search would stay at its start."""
+    parameters = task.model.parameters
+    is_free = np.array([parameter.free for parameter in parameters])
+    names = _marked(list(task.model.parameter_names), effects.lack_gradient() & is_free)
+    if names:
+        raise ModelError(
+            f"The likelihood of {task.model.name} has no finite gradient for {abridge(names, 15)}. "
+            "The usual cause is a log, root or power of 0, or a division by 0, even in an entry "
+            "that is not used or that jnp.where leaves out. Guard the input, as in "
+            "jnp.log(jnp.where(x > 0, x, 1))."
+        )
 
 
 def _trial_values(model: Model, names: list[str]) -> np.ndarray:
@@ -227,8 +257,9 @@ def _parameters_without_effect(task: Task, effects: _Effects) -> dict[int, str]:
     if unused:
         raise NoEffectError(
             f"These lists do not identify {abridge(unused, 15)}: changing that has no effect on "
-            f"the likelihood of {task.model.name}. Check that the model uses it, and that no "
-            "column or fixed parameter that multiplies it is always 0. Or fix it, as in "
+            f"the likelihood of {task.model.name}. Check that the model uses it, that no `modify` "
+            "puts another value in its place, and that no column or fixed parameter that "
+            "multiplies it is always 0. Or fix it, as in "
             f"{unused[0]}=VALUE.",
             abridge(unused, 15),
         )

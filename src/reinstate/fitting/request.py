@@ -75,7 +75,9 @@ class Request:
                 f"{model.name} can only be sampled, and the method {method.NAME!r} needs a "
                 "likelihood. Fit it with --method curves (in Python, method='curves')."
             )
-        object.__setattr__(self, "_identification", identify(self.task, separately=self.separately))
+        with_gradient = self.method.NEEDS_GRADIENT or self.intervals
+        found = identify(self.task, separately=self.separately, with_gradient=with_gradient)
+        object.__setattr__(self, "_identification", found)
 
     @property
     def separately(self) -> bool:

@@ -191,8 +191,9 @@ def _name_impossible(
         message += f" {len(failed) - 1} more lists have such an event."
     if probability == 0:
         remedy = "Change the parameters, mask such events, or set a lower bound (lb)."
-    else:
-        study_list = take_rows(make_study_lists(model, data), index)
-        cause = find_invalid_number(model, values[data.subject_index[index]], study_list)
-        remedy = cause or f"A model's {validity_rule(model)}."
-    return ImpossibleEventError(message, remedy)
+        return ImpossibleEventError(message, remedy)
+    study_list = take_rows(make_study_lists(model, data), index)
+    cause = find_invalid_number(model, values[data.subject_index[index]], study_list)
+    if cause:
+        return ImpossibleEventError(f"{data.source}, {data.describe_list(index)}: {cause}")
+    return ImpossibleEventError(message, f"A model's {validity_rule(model)}.")

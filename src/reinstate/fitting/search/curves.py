@@ -44,6 +44,7 @@ class CurveFit(Search):
     )
     MAXIMISES_LIKELIHOOD: ClassVar[bool] = False
     NEEDS_LIKELIHOOD: ClassVar[bool] = False
+    NEEDS_GRADIENT: ClassVar[bool] = False
 
     steps: int = 300
     lists: int = 300

@@ -35,6 +35,7 @@ class DifferentialEvolution(Search):
         "Values were found by maximum likelihood, with differential evolution ({population} "
         "members a parameter, at most {steps} generations)."
     )
+    NEEDS_GRADIENT: ClassVar[bool] = False
 
     steps: int = 1000
     population: int = 15

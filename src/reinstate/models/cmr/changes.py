@@ -32,9 +32,10 @@ def changes_by(
     modify: Callable[[Values, Events], Any], values: Values, events: Events, owner: str
 ) -> Values:
     """What `modify` gives for one list, once its names and shapes are known to be right."""
+    params = Offered(values, f"Add it to {owner}.PARAMETERS if it is new.")
     try:
         changes = modify(
-            Offered(values, f"Add it to {owner}.PARAMETERS if it is new."),
+            params,
             Offered(events, f"Add it to {owner}.COLUMNS or RECALL_COLUMNS if it is a column."),
         )
     except (jax.errors.ConcretizationTypeError, jax.errors.TracerArrayConversionError) as error:
@@ -45,6 +46,13 @@ def changes_by(
     if not isinstance(changes, Mapping):
         raise ModelError(f"{owner}.modify must return a dictionary of the values that it changes.")
 
+    for name, value in params.items():
+        if value is not values.get(name) and name not in changes:
+            raise ModelError(
+                f"{owner}.modify sets params[{name!r}], which has no effect. Return the value: "
+                f"return {{{name!r}: ...}}."
+            )
+
     known = [*values, *OF_SUPPORT, "retention", "delay_retention", "layers"]
     checked: Values = {}
     for name, value in changes.items():
@@ -52,6 +60,9 @@ def changes_by(
             raise ModelError(
                 f"{owner}.modify gives {name!r}, which CMR lacks. {suggest(name, known)}"
             )
+        if value is values.get(name):
+            # Returned as it was given, as by `return params | {...}`.
+            continue
         if name == "layers":
             _check_layers(value, events, owner)
             checked[name] = value

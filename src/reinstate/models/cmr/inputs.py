@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data import RecallData
-from reinstate.data.cells import header_name, labels, map_distinct, text
+from reinstate.data.cells import header_name, labels, map_distinct, numbers, text
 from reinstate.data.dataset import pad
 from reinstate.data.options import code_key
 from reinstate.data.sessions import SOURCE_LIST, has_repetitions
@@ -40,6 +40,11 @@ def study_column(data: RecallData, name: str) -> np.ndarray:
         return padded_with_last(np.tril(same_item).sum(axis=2).astype(float), data)
     elif header_name(column) == "list":
         return Covariate("", column).coded(list_column(data, column), data.source)[:, 0]
+    elif data.has_column(column) and numbers(data.event_column(column)).isna().all():
+        raise DataError(
+            f"{data.source}: {column} holds no numbers. In COLUMNS, write '{column}=VALUE' for the "
+            f"events that have one value, or 'C({column})' for all its values."
+        )
     else:
         values = data.study_values(column)
     return values[:, 0] if data.level(column) == "list" else padded_with_last(values, data)
