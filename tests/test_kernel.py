@@ -135,7 +135,8 @@ def draw_values(model, random, count, edges):
     return low + np.where(on_edge, random.integers(2, size=fraction.shape), fraction) * (high - low)
 
 
-# In each of these, one vector of 50 has a slope near 0 that differs by more than the tolerance.
+# In each of these, one vector of 50 has a slope near 0 that is lost in rounding. In the first,
+# β_rec is 10⁻¹², and terms of 10¹² cancel. In the second, β_enc is 1, where ρ's slope is infinite.
 KNOWN_DIFFERENCES = [
     ("restudied, learning first, and distracted", 0.2, 3),
     ("positional, with repeats", 0.2, 2),
@@ -161,7 +162,7 @@ def test_values_and_gradients_match_the_general_path(case, edges, seed, request)
     slack = np.where(rates, 1 - values**2, 1).clip(ROOT_FLOOR)
     tolerance = 1e-5 * (1 + np.abs(true_gradient)) + 1e-10 / np.sqrt(slack)
     if (case, edges, seed) in KNOWN_DIFFERENCES:
-        request.applymarker(pytest.mark.xfail(reason="the two paths' slopes differ near a bound"))
+        request.applymarker(pytest.mark.xfail(reason="a slope is lost in rounding"))
     np.testing.assert_array_less(np.abs(gradient - true_gradient), tolerance)
 
 
@@ -177,6 +178,26 @@ def test_gradients_match_finite_differences(case):
     np.testing.assert_allclose(
         gradient[-1], np.subtract(*nll[:-1].reshape(2, -1)) / 2e-6, rtol=1e-5, atol=1e-6
     )
+
+
+@pytest.mark.parametrize("case", ["lists that share Mfc", "lists that share one layer"])
+def test_many_cells_score_as_the_sum_of_single_lists(case):
+    """Subjects' lists fill several runs of cells, and the last run of each is short."""
+    model, random = engines(case)[0].model, np.random.default_rng(1)
+    table = long_table(*random_lists(random, [3] * 5 + [6] * 54))
+    data = reinstate.read(
+        table.assign(signal=random.random(len(table)), valence=random.integers(-1, 2, len(table)))
+    )
+    events, lists = prepare_events(model, data), np.arange(len(data))
+    subjects = (lists % 3 == 0).astype(int)
+    values = random.uniform(
+        *np.array([p.likely for p in model.parameters]).T, (2, len(model.parameters))
+    )
+    together = make_engine(model, data, events, subjects)(values, np.arange(2), grad=True)
+    alone = make_engine(model, data, events, lists)(values[subjects], lists, grad=True)
+    for total, of_lists in zip(together, alone, strict=True):
+        sums = [of_lists[subjects == subject].sum(axis=0) for subject in range(2)]
+        np.testing.assert_allclose(total, sums, rtol=1e-9, atol=1e-9)
 
 
 def test_single_precision_is_close_where_fits_go(peers):

@@ -10,25 +10,29 @@ import jax.numpy as jnp
 import pandas as pd
 import psutil
 import pytest
-from builders import Coin, coin_lists
+from builders import Coin, coin_lists, small_batches  # noqa: F401
 
 import reinstate
 from reinstate import StorageError
 from reinstate.fitting.search import estimator
+from reinstate.models import batching
 from reinstate.runs import folder
 from reinstate.runs.journal import UNFINISHED
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("small_batches")
 
 COUNTS = [(k, 20) for k in range(2, 14)]
 MODEL = Coin(attention=1)
+QUICK = reinstate.MultiStart(starts=2)
 RUNS = {
-    "fit": lambda **options: reinstate.fit(MODEL, coin_lists(COUNTS), intervals=True, **options),
+    "fit": lambda **options: reinstate.fit(
+        MODEL, coin_lists(COUNTS), method=QUICK, intervals=True, **options
+    ),
     "compare": lambda **options: reinstate.compare(
-        [MODEL], coin_lists(COUNTS[:3]), folds=2, **options
+        [(MODEL, QUICK)], coin_lists(COUNTS[:3]), folds=2, **options
     ),
     "recover": lambda **options: reinstate.recover(
-        MODEL, coin_lists(COUNTS[:3]), fits=4, lists=[5, 9], **options
+        [(MODEL, QUICK)], coin_lists(COUNTS[:3]), fits=4, lists=[5, 9], **options
     ),
 }
 
@@ -130,7 +134,8 @@ def listening_hosts(pid):
 
 
 def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    environment = os.environ | {"PYTHONPATH": search_path}
     quiet = {
         "stdout": subprocess.DEVNULL,
         "stderr": subprocess.DEVNULL,
@@ -154,6 +159,12 @@ def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
             "--dashboard-address",
             "127.0.0.1:0",
         ]
+        # Rounding depends on the size of a batch, so the workers must have this process's.
+        (tmp_path / "small.py").write_text(
+            "from reinstate.models import batching\n"
+            f"batching.BATCH_NUMBERS = {batching.BATCH_NUMBERS}\n"
+        )
+        command += ["--preload", "small.py"]
         workers, alive = [subprocess.Popen(command, **quiet) for _ in range(2)], []
 
         def kill(fraction):

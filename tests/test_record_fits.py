@@ -1,16 +1,19 @@
 """Fitting and comparing a model of the whole record, through the ordinary code."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
+from builders import small_batches  # noqa: F401
 from lingering import VALUES, Forgetful, Lingering, timed_data
 from scipy.stats import lognorm
 
 import reinstate
 from reinstate import CMR, ModelError, MultiStart, StorageError
 from reinstate.evaluation.chance import chance_model
+from reinstate.report.comparison_page import comparison_page
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("small_batches")
 
 MODEL, QUICK = Lingering(deadline=20), MultiStart(starts=2)
 
@@ -30,7 +33,12 @@ def people():
 
 @pytest.fixture(scope="module")
 def fit(people):
-    return reinstate.fit(MODEL, people, pooled=True, method=QUICK, intervals=True)
+    # Profiling runs its program so often that it pays to compile it as users do.
+    jax.config.update("jax_disable_most_optimizations", False)
+    with pytest.MonkeyPatch.context() as patch:
+        # This model has one optimum, so there are no others to look for.
+        patch.setattr("reinstate.fitting.search.profiles.RESTARTS", 1)
+        return reinstate.fit(MODEL, people, pooled=True, method=QUICK, intervals=True)
 
 
 def test_planted_values_are_recovered(fit):
@@ -59,7 +67,9 @@ def test_a_fit_is_saved_with_its_pool_and_reported_truthfully(fit, people, tmp_p
     assert "removed" not in methods
     assert loaded.outcome["removed"] == {"repeats": 0, "intrusions": 0}
     reinstate.write_report(loaded, people.select(subject=1), tmp_path / "report.html")
-    assert "pool of 16 words" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "pool of 16 words" in page
+    assert "Errors and times" in page
 
     table = people.to_frame()
     faster = table.assign(rt_ms=table["rt_ms"] * 0.9)
@@ -70,12 +80,18 @@ def test_a_fit_is_saved_with_its_pool_and_reported_truthfully(fit, people, tmp_p
 def test_held_out_lists_are_compared_in_their_sessions(people, monkeypatch):
     # One subject to a job, as in a large fit.
     monkeypatch.setattr("reinstate.fitting.search.estimator.LISTS_IN_A_JOB", 120)
-    people = people.select(people.keys.groupby("subject").cumcount().to_numpy() < 32)
+    # The second subject says the same words faster, so that both jobs use one compiled program.
+    first = people.select(subject=1, session=list(range(1, 9))).to_frame()
+    people = reinstate.read(pd.concat([first, first.assign(subject=2, rt_ms=first["rt_ms"] / 2)]))
     models = [(MODEL, QUICK), (Forgetful(deadline=20, carry=0), QUICK)]
     comparison = reinstate.compare(models, people, test_column="test")
     assert comparison.ranking["model"].tolist()[0] == "lingering"
     assert set(comparison.ranking["model"]) == {"lingering", "forgetful", "chance"}
     assert comparison.outcome["removed"] == {"repeats": 0, "intrusions": 0}
+    page = comparison_page(comparison)
+    assert "Fixed: carry = 0." in page
+    assert "repeats and intrusions included" in page
+    assert "allow_repeated_recalls" not in page
 
     held_out = people.lists["test"].to_numpy(dtype=bool)
     fit = reinstate.fit(MODEL, people, trial_mask=~held_out, method=QUICK)

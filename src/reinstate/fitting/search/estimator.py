@@ -1,7 +1,7 @@
 """What the methods that search for each subject's values share: jobs, failures and intervals."""
 
 import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ from reinstate.fitting.search.problem import Problem, Solution
 from reinstate.fitting.search.profiles import profile
 from reinstate.fitting.search.space import Space
 from reinstate.likelihood.objective import explain_infinite, make_engine, uses_kernel
+from reinstate.models.runtime import workers
 from reinstate.runs.jobs import FAILURES, Runner
 from reinstate.runs.journal import Piece, table_from, tables_as_piece
 from reinstate.runs.progress import Progress, part_of
@@ -24,6 +25,8 @@ SNAP_COST = 1e-6
 # Several seconds of work. Smaller jobs would spend longer on their last few searches.
 LISTS_IN_A_JOB = 4096
 SLOW_FACTOR = 4
+# Each job runs some Python at every step. Further cores share the jobs' likelihoods.
+MOST_JOBS_AT_ONCE = 4
 TABLES = ("table", "diagnostics", "profiles", "failed")
 
 
@@ -46,10 +49,16 @@ class Search(Method):
 
     def estimate(self, task: Task, runner: Runner) -> Estimates:
         """Tables indexed by group. One that fails is left out and recorded, unless all do."""
+        on_kernel = uses_kernel(task.model, task.engine)
+        if on_kernel and self.MAXIMISES_LIKELIHOOD and workers() > 1 and not runner.scheduler:
+            # Imported here so that other models do not wait for Numba.
+            from reinstate.likelihood.kernel import compile_double_elsewhere
+
+            compile_double_elsewhere()
         groups, jobs = task.groups, {}
         for number, lists in enumerate(self._lists_of_jobs(task)):
             jobs[f"part-{number}"] = partial(self._try, task.select(lists), groups[lists])
-        pieces = runner.pieces(jobs)
+        pieces = replace(runner, most_threads=MOST_JOBS_AT_ONCE).pieces(jobs, serial_jobs=True)
         table, diagnostics, points, failed = (table_from(pieces, name) for name in TABLES)
         if table.empty:
             # Once more without catching it, so that the error has its own type and traceback.
@@ -60,7 +69,7 @@ class Search(Method):
             task.model,
             table.set_index("group"),
             diagnostics.set_index("group"),
-            "kernel" if uses_kernel(task.model, task.engine) else "jax",
+            "kernel" if on_kernel else "jax",
             failed=dict(zip(failed.get("group", ()), failed.get("error", ()), strict=True)),
             profiles=points.set_index("group") if task.intervals else None,
         )

@@ -17,16 +17,28 @@ function whose name starts with `un` passes gradients back through the function 
 """
 
 from reinstate.likelihood.kernel.lanes import WIDTH
-from reinstate.likelihood.kernel.layout import Options, Places, Plans, Scratch, Sequences
-from reinstate.likelihood.kernel.units import allocate_scratch, score_units
+from reinstate.likelihood.kernel.layout import (
+    Options,
+    Places,
+    Plans,
+    Results,
+    Rows,
+    Scratch,
+    Sequences,
+)
+from reinstate.likelihood.kernel.precisions import compile_double_elsewhere, compiled_kernel
+from reinstate.likelihood.kernel.units import allocate_scratch
 
 __all__ = [
     "WIDTH",
     "Options",
     "Places",
     "Plans",
+    "Results",
+    "Rows",
     "Scratch",
     "Sequences",
     "allocate_scratch",
-    "score_units",
+    "compile_double_elsewhere",
+    "compiled_kernel",
 ]
