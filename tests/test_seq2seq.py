@@ -47,7 +47,6 @@ class FirstWeights(Training):
 
 @pytest.fixture(scope="module", params=WIRINGS)
 def fit(request):
-    # The gradients of the other wirings are checked in test_training_kernel.py.
     is_trained = request.param in ("default", "paper, free to intrude")
     model = Seq2Seq(**WIRINGS[request.param] | {"hidden": 6})
     return reinstate.fit(model, DATA, method=BRIEF if is_trained else FirstWeights())

@@ -10,7 +10,7 @@ from reinstate.models.runtime import precision
 from reinstate.runs.journal import Piece, as_piece
 from reinstate.runs.progress import Progress
 from reinstate.training.batches import Lists
-from reinstate.training.learners import Setup
+from reinstate.training.learner import Learner, Setup
 from reinstate.training.method import TRAIN, VALIDATION
 from reinstate.training.words import add_noise, redraw_words, words_of
 
@@ -34,7 +34,7 @@ def train_network(
     passes = max(1, training.least_steps * training.batch // len(train_rows))
     steps_averaged = training.averaging * passes * len(train_rows) / training.batch
     events = int(lists.scored[train_rows].sum())
-    learner = setup.learner(training.learning_rate, steps_averaged, events)
+    learner = Learner(setup, training.learning_rate, steps_averaged, events)
     pool = words_of(lists.take(train_rows).study) if training.redraw else None
 
     best = setup.network

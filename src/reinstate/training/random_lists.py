@@ -16,7 +16,7 @@ from reinstate.models.runtime import precision
 from reinstate.runs.journal import Piece, as_piece
 from reinstate.runs.progress import Progress
 from reinstate.training.batches import Lists
-from reinstate.training.learners import Setup
+from reinstate.training.learner import Learner, Setup
 from reinstate.training.words import redraw_words
 
 LENGTH = 16
@@ -55,7 +55,7 @@ def pretrain(setup: Setup, dimensions: int, steps: int, seed: int, progress: Pro
     recalls = random_recalls(steps * BATCH, random).reshape(steps, BATCH, -1)
     items = cast(Array, np.tile(np.arange(1, LENGTH + 1, dtype=np.int32), (BATCH, 1)))
 
-    learner = setup.learner(LEARNING_RATE, STEPS_AVERAGED, int(np.count_nonzero(recalls)))
+    learner = Learner(setup, LEARNING_RATE, STEPS_AVERAGED, int(np.count_nonzero(recalls)))
     for step, events in enumerate(recalls, 1):
         features = {
             "vectors": np.zeros((BATCH, LENGTH, dimensions), np.float32),

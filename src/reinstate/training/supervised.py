@@ -24,7 +24,7 @@ from reinstate.runs.jobs import Runner
 from reinstate.runs.journal import from_piece
 from reinstate.training.batches import Lists
 from reinstate.training.epochs import train_network
-from reinstate.training.learners import Setup
+from reinstate.training.learner import Setup
 from reinstate.training.method import TEST, TRAIN, VALIDATION, NetworkMethod, Trained
 from reinstate.training.random_lists import pretrain
 
@@ -178,7 +178,7 @@ def train(
             rows = slice(None)
             # Members of an ensemble meet the lists in different orders.
             order_seed = seed + number
-        setup = Setup.of(model, network, inverse)
+        setup = Setup(network, model.wiring, inverse)
         jobs[f"network-{number}"] = partial(
             train_network, setup, lists.take(rows), roles[rows], training, order_seed
         )
@@ -198,7 +198,7 @@ def train(
 def _pretrained(model: NetworkModel, network: Any, steps: int, seed: int, runner: Runner) -> Any:
     """The network after pre-training, which every subject then starts from."""
     # Random vectors are no words that an inverse embedding could name, so a pointer reads out.
-    setup = Setup.of(model, network, inverse=None)
+    setup = Setup(network, model.wiring, inverse=None)
     job = partial(pretrain, setup, model.vectors.dimensions, steps, seed)
     (piece,) = runner.part("pretraining", end=0).pieces({"network": job})
     return from_piece(piece, network)
