@@ -109,7 +109,7 @@ def test_a_sampled_memory_is_named_by_the_inverse_embedding():
     @jax.jit
     def second_event(network, study, inverse):
         state = network.encode(Wiring(True, "sample", False, False), inverse, study)
-        return state.retrieve(2).outcome_probabilities()
+        return state.retrieve(np.int32(2)).outcome_probabilities()
 
     open_outcomes, their_entries = [0, 1, 4], [0, 2, 1]
     drawn = np.asarray(second_event(network, study, None))[open_outcomes]

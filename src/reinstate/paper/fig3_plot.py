@@ -11,7 +11,6 @@ from reinstate.paper.fig3_design import (
     CURVE_CMR,
     FLOOR,
     LITERAL,
-    MAIN,
     NETWORKS,
     OURS,
     PEOPLE,
@@ -51,15 +50,21 @@ PANEL_LETTERS = ("ABC", "DEF", "GHI", "JKL")
 
 
 def draw(curves: pd.DataFrame, errors: pd.DataFrame, tests: pd.DataFrame, note: str) -> Figure:
-    """Panels A to C: the first twelve subjects. D to F: the group. G to L: everyone's errors."""
-    figure = Figure(figsize=(13, 13), layout="constrained")
-    panels = np.asarray(figure.subfigures(4, 3, height_ratios=(1.15, 1, 1, 1)))
+    """Panels A to C: the first twelve subjects. D to F: the group. Then everyone's errors.
+
+    Errors have a row of panels for each split of everyone's lists, and curves are of the first.
+    """
+    splits = {name: words for name, words in SPLITS.items() if name in set(errors["condition"])}
+    first_split = next(iter(splits))
+    heights = [1.15, 1] + [1] * len(splits)
+    figure = Figure(figsize=(13, 3.2 * sum(heights)), layout="constrained")
+    panels = np.asarray(figure.subfigures(len(heights), 3, height_ratios=heights))
     for column, measure in enumerate(COMPARED):
         titles = [LABELS[measure].title] * 2
-        of_main = _rows(curves, MAIN, measure)
-        _subjects(panels[0, column], of_main, measure)
-        _group(panels[1, column].subplots(), of_main, measure)
-        for row, (condition, split) in enumerate(SPLITS.items(), start=2):
+        shown = _rows(curves, first_split, measure)
+        _subjects(panels[0, column], shown, measure)
+        _group(panels[1, column].subplots(), shown, measure)
+        for row, (condition, split) in enumerate(splits.items(), start=2):
             ax = panels[row, column].subplots()
             draw_errors(ax, _rows(errors, condition, measure), _rows(tests, condition, measure))
             titles.append(f"{LABELS[measure].title}, {split}")
@@ -68,8 +73,8 @@ def draw(curves: pd.DataFrame, errors: pd.DataFrame, tests: pd.DataFrame, note: 
             panels[row, column].suptitle(lettered, x=0.02, ha="left", fontweight="bold")
     panels[1, 1].axes[0].legend(frameon=False)
     figure.supxlabel(
-        "Curves are of the 5% of lists held out, and bands are standard errors over subjects. "
-        "Dots are subjects. Each p is of a Wilcoxon test against CMR.\n"
+        f"Curves are of test lists, with {splits[first_split]}. Bands are standard errors over "
+        "subjects. Dots are subjects. Each p is of a Wilcoxon test against CMR.\n"
         f"The noise floor is the error of a subject's own fitted lists as a prediction. {note}",
         fontsize=9,
         parse_math=False,
