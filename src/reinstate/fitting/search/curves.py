@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from reinstate.analysis.distance import Grids, curve_grids, mean_of_known, scaled_error
 from reinstate.data import RecallData
 from reinstate.data.run_file import Record
 from reinstate.errors import ModelError, require_at_least
 from reinstate.estimation import Task
-from reinstate.fitting.search.estimator import FLAG_WITHIN, Search
+from reinstate.fitting.search.estimator import Search, result_tables
 from reinstate.fitting.search.problem import Problem, Solution
 from reinstate.fitting.search.space import Space
 from reinstate.models import Model
@@ -74,16 +73,12 @@ class CurveFit(Search):
         """The tables of these lists. Without a likelihood, their NLLs are blank."""
         if task.has_likelihood:
             return super()._fit(task, groups, progress)
-        ids, names = np.unique(groups), np.array(task.model.parameter_names)
+        ids = np.unique(groups)
         solution = self._search(task.model, task.data, len(ids), task.seed, progress)
-        space = Space(task.model)
-        values, _ = space.values(solution.z)
-        is_at_bound = ~np.isnan(space.nearest_bound(values, FLAG_WITHIN))
-        table = pd.DataFrame({"group": ids, "nll": np.nan})
-        table[names] = values
-        diagnostics = pd.DataFrame({"group": ids, "converged": solution.converged})
-        diagnostics["at_bound"] = [" ".join(names[row]) for row in is_at_bound]
-        return tables_as_piece(table=table, diagnostics=diagnostics.assign(**solution.diagnostics))
+        values, _ = Space(task.model).values(solution.z)
+        no_nll = np.full(len(ids), np.nan)
+        table, diagnostics = result_tables(task.model, ids, values, no_nll, solution)
+        return tables_as_piece(table=table, diagnostics=diagnostics)
 
     def _search(
         self, model: Model, data: RecallData, groups: int, seed: int, progress: Progress

@@ -13,6 +13,7 @@ from reinstate.fitting.search.problem import Problem, Solution
 from reinstate.fitting.search.profiles import profile
 from reinstate.fitting.search.space import Space
 from reinstate.likelihood.objective import explain_infinite, make_engine, uses_kernel
+from reinstate.models import Model
 from reinstate.models.runtime import workers
 from reinstate.runs.jobs import FAILURES, Runner
 from reinstate.runs.journal import Piece, table_from, tables_as_piece
@@ -102,22 +103,12 @@ class Search(Method):
     def _fit(self, task: Task, groups: np.ndarray, progress: Progress) -> Piece:
         """The tables of these lists, whose groups are numbered as in the whole fit."""
         ids, own_groups = np.unique(groups, return_inverse=True)
-        space, names = Space(task.model), np.array(task.model.parameter_names)
         engine = make_engine(task.model, task.data, task.events, own_groups, task.engine)
-        problem = Problem(task.data, len(ids), engine, space)
+        problem = Problem(task.data, len(ids), engine, Space(task.model))
         search_share = 0.2 if task.intervals else 1
         solution = self.solve(problem, task.seed, part_of(progress, 0, search_share))
         values, nll = _settle(problem, solution.z)
-        is_at_bound = ~np.isnan(space.nearest_bound(values, FLAG_WITHIN))
-        table = pd.DataFrame({"group": ids, "nll": nll}).join(pd.DataFrame(values, columns=names))
-        diagnostics = pd.DataFrame(
-            {
-                "group": ids,
-                "converged": solution.converged,
-                "at_bound": [" ".join(names[row]) for row in is_at_bound],
-                **solution.diagnostics,
-            }
-        )
+        table, diagnostics = result_tables(task.model, ids, values, nll, solution)
         if not task.intervals:
             return tables_as_piece(table=table, diagnostics=diagnostics)
         found = profile(problem, values, task.seed, part_of(progress, search_share, 1))
@@ -126,6 +117,24 @@ class Search(Method):
             diagnostics=diagnostics.join(found.diagnostics),
             profiles=found.points.assign(group=ids[found.points["group"]]),
         )
+
+
+def result_tables(
+    model: Model, groups: np.ndarray, values: np.ndarray, nll: np.ndarray, solution: Solution
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table of these groups' values and NLLs, and that of their diagnostics."""
+    names = np.array(model.parameter_names)
+    is_at_bound = ~np.isnan(Space(model).nearest_bound(values, FLAG_WITHIN))
+    table = pd.DataFrame({"group": groups, "nll": nll}).join(pd.DataFrame(values, columns=names))
+    diagnostics = pd.DataFrame(
+        {
+            "group": groups,
+            "converged": solution.converged,
+            "at_bound": [" ".join(names[row]) for row in is_at_bound],
+            **solution.diagnostics,
+        }
+    )
+    return table, diagnostics
 
 
 def _settle(problem: Problem, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
