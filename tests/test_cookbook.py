@@ -62,6 +62,7 @@ def test_recency_is_lost_after_a_delay_and_returns_with_continual_distraction(co
         assert recency[source]["continual"] > recency[source]["delayed"] * 1.5
 
 
+@pytest.mark.slow
 def test_longer_lists_give_more_words_and_a_smaller_share(cook):
     recalled = cook("list-length")["recalled"]
     assert recalled["People"].round(2).tolist() == [0.64, 0.34, 0.20]
@@ -70,6 +71,7 @@ def test_longer_lists_give_more_words_and_a_smaller_share(cook):
         assert ((share * share.index).pct_change().dropna() > 0.05).all()
 
 
+@pytest.mark.slow
 def test_semantics_improve_held_out_likelihood(cook):
     page = cook("semantics")
     best = page["comparison"].pairs.iloc[0]

@@ -15,6 +15,7 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
+SLOW_PAGES = ("whole-record.md",)
 
 
 def blocks(text, language):
@@ -24,7 +25,7 @@ def blocks(text, language):
 @pytest.mark.parametrize(
     "page",
     [
-        page
+        pytest.param(page, marks=[pytest.mark.slow] if page.name in SLOW_PAGES else [])
         for page in sorted(PAGES)
         if blocks(PAGES[page], "python") and page.parent.name != "cookbook"
     ],

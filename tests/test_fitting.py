@@ -33,6 +33,7 @@ def test_a_fit_depends_on_its_seed_and_on_no_other_subject(few, few_fit):
     assert not fit(CMR(), few, seed=1).table.equals(few_fit.table)
 
 
+@pytest.mark.slow
 def test_a_pooled_fit_recovers_the_truth(peers):
     truth = PARAMS | {"stop_probability_scale": 0.005, "stop_probability_growth": 0.35}
     simulated = reinstate.simulate(CMR(), peers, truth, repeats=3)
@@ -84,6 +85,7 @@ def test_a_step_limit_is_flagged(few, few_fit, method):
     assert "not converged for subject 63, 64, 65" in result.cautions()[0]
 
 
+@pytest.mark.slow
 def test_the_general_path_fits_alike(few, few_fit):
     result = fit(CMR(), few.select(subject=63), engine="jax", method=MultiStart(starts=8))
     assert result.outcome["engine"] == "jax"

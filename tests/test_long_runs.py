@@ -133,6 +133,7 @@ def listening_hosts(pid):
     }
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_local_result_though_one_is_killed(tmp_path):
     search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     environment = os.environ | {"PYTHONPATH": search_path}

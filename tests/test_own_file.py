@@ -122,6 +122,7 @@ def test_its_saved_fit_brings_its_settings_to_other_commands(run):
     assert run(f"{recover} --out recovery --no-report")["parameter"].tolist() == ["rate"]
 
 
+@pytest.mark.slow
 def test_files_that_are_compared_each_have_their_own_helper(run):
     write_variant("others", factor=0.25)
     first, second = TO_FIT, TO_FIT.replace("models/", "others/")
@@ -192,6 +193,7 @@ def test_a_mistake_is_named(run, model, message):
     assert message in run(f"score lists.csv --model {model} --params params.csv", fails=True)
 
 
+@pytest.mark.slow
 def test_a_worker_in_another_process_is_sent_the_file_and_its_helper(run):
     fit = f"fit lists.csv --model {TO_FIT} --no-report"
     with distributed.LocalCluster(

@@ -115,6 +115,7 @@ def test_a_fit_that_scoring_would_contradict_is_refused(monkeypatch):
         reinstate.fit(Relative(boost=3), data)
 
 
+@pytest.mark.slow
 def test_edited_code_is_another_run(tmp_path):
     settings = {"factor": 1}
 

@@ -77,6 +77,7 @@ def test_a_fit_is_saved_with_its_pool_and_reported_truthfully(fit, people, tmp_p
         reinstate.fit(MODEL, faster, pooled=True, method=QUICK, intervals=True, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_held_out_lists_are_compared_in_their_sessions(people, monkeypatch):
     # One subject to a job, as in a large fit.
     monkeypatch.setattr("reinstate.fitting.search.estimator.LISTS_IN_A_JOB", 120)

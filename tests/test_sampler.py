@@ -71,6 +71,7 @@ def test_a_trajectory_doubles_until_half_an_orbit_or_the_depth(step_size, depth,
     assert {each.n_steps for each in statistics} == {leapfrogs}
 
 
+@pytest.mark.slow
 def test_an_interrupted_fit_resumes_and_gives_the_same_draws(tmp_path, monkeypatch):
     monkeypatch.setattr(guide, "ROUNDS", 5)
     method = reinstate.Hierarchical(chains=2, warmup=25, draws=20, thin=1, depth=2)
@@ -137,6 +138,7 @@ print(*(fit.outcome["engine"] for fit in fits), os.environ == environment)
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cores cannot be limited here")
+@pytest.mark.slow
 def test_a_fit_ends_on_one_core_after_jax_has_run():
     search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     done = subprocess.run(

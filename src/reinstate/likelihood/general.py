@@ -21,6 +21,8 @@ from reinstate.models.stepping import Follow, run_cell
 
 # Far below any log probability, and far enough from overflow to be summed and differentiated.
 LOG_OF_ZERO = -1e30
+# Batches are padded, so a few short lists would otherwise cost as much as thousands.
+MOST_CELLS_IN_A_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ class GeneralEngine(CellEngine):
         self.members, self.real = self.cells.members()
         # A GPU needs large batches to be busy; a CPU is fastest with those that fit its cache.
         size = batch_size(model, self.cells, followed.observed)
-        self.batch_size = max(1, size // 4) if jax.default_backend() == "cpu" else size * 32
+        self.batch_size = size * 32
+        if jax.default_backend() == "cpu":
+            self.batch_size = int(np.clip(size // 4, 1, MOST_CELLS_IN_A_BATCH))
         if model.remembers:
             # There are often few sessions, and a batch's padding costs as much as they do.
             self.batch_size = min(self.batch_size, len(self.members))
