@@ -1,69 +1,76 @@
-"""The runs behind docs/claims.md, each at the paper's full budget, and their table.
+"""The runs behind docs/claims.md and docs/optimize.md, and a table of each condition.
 
-Usage: claims.py FOLDER. It takes about two hours of one core, and resumes if it is interrupted.
+Usage: claims.py FOLDER [CONDITION...]. Without conditions it runs all of them, which takes about
+half an hour of one core, and the paper's method most of an hour more. It resumes if interrupted.
+The folder of the condition `people` is that of `reinstate reproduce`, which can draw its figures.
 """
 
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
-from timing import VECTORS
+from timing import PEERS, VECTORS
 
 import reinstate
+from reinstate.paper.optimal_networks import Key, network_table, train_networks
+from reinstate.runs.jobs import Runner
+from reinstate.training.reward.optimizer import prepare
 
-SEEDS = (0, 1, 2)
-INVERSE = {"readout": "inverse", "retrieval": "cosine"}
-SHARP = {"temperature": 0.01, "key_gradient": False}
-# Name → the network's options, the training's, and each (units, attention).
+SEEDS = range(8)
+MEASURES = [
+    "recall_before_reward",
+    "recall",
+    "first_item_first",
+    "recency",
+    "forward_transitions",
+    "most_recency",
+    "most_backward_contiguity",
+    "attention_on_start",
+    "attention_on_end",
+    "attention_on_diagonal",
+]
+
+
+class Condition(NamedTuple):
+    """Settings of the training and of the network, and each (units, attention) that is trained."""
+
+    training: dict
+    network: dict
+    kinds: list[tuple[int, bool]]
+
+
+EVERY_KIND = [(units, attention) for units in (32, 64, 128) for attention in (True, False)]
+PEOPLE = {"pretrain": "people"}
+LITERAL = {"retrieval": "cosine", "readout": "inverse"}
 CONDITIONS = {
-    "serial": ({}, {}, [(units, on) for units in (32, 64, 128) for on in (True, False)]),
-    "set": ({}, {"pretrain": "set"}, [(32, True), (32, False), (64, True), (64, False)]),
-    "none": ({}, {"pretrain": "none"}, [(32, True), (32, False), (64, True), (64, False)]),
-    "set-inverse": (INVERSE, {"pretrain": "set"}, [(64, True)]),
-    "set-sharp": ({}, {"pretrain": "set", **SHARP}, [(64, True)]),
+    "people": Condition(PEOPLE, {}, EVERY_KIND),
+    "serial": Condition({"pretrain": "serial"}, {}, [(32, True), (32, False)]),
+    "no-first-entropy": Condition(PEOPLE | {"first_entropy": 0}, {}, [(32, True)]),
+    "slow-temperature": Condition(PEOPLE | {"temperature_speed": 1}, {}, [(32, True)]),
+    "set": Condition({"pretrain": "set"}, {}, [(32, True)]),
+    "literal": Condition({"recipe": "paper", "pretrain": "set"}, LITERAL, [(64, True)]),
 }
 
 
-def run(folder: Path, name: str, units: int, attention: bool, seed: int) -> reinstate.Optimization:
-    network, training, _ = CONDITIONS[name]
-    return reinstate.optimize(
-        reinstate.Seq2Seq(hidden=units, attention=attention, vectors=VECTORS, **network),
-        reinstate.RewardTraining(**training),
-        out=folder / f"{name}-{seed}" / "runs" / f"{units}-{'with' if attention else 'without'}",
-        seed=seed,
-    )
+def train(folder: Path, name: str, keys: list[Key]) -> pd.DataFrame:
+    """A row for each of these networks of a condition."""
+    condition = CONDITIONS[name]
+    network = reinstate.Seq2Seq(vectors=VECTORS, **condition.network)
+    training = reinstate.RewardTraining(**condition.training)
+    people = PEERS if training.pretrain == "people" else None
+    base = prepare(network, training, None, SEEDS[0], people)
+    return network_table(train_networks(base, keys, folder / name / "runs", False, Runner()))
 
 
-def measures(result: reinstate.Optimization) -> dict[str, float]:
-    last, maps = result.checkpoints.iloc[-1], result.attention
-    # A checkpoint before any training says nothing of what is learned.
-    between = result.checkpoints.iloc[1:-1]
-    final = maps[result.steps_so_far(maps) == result.steps_so_far(maps).max()]
-    weights = final.pivot(index="output", columns="position", values="weight").to_numpy()
-    grid = result.curves.pivot(index=["stage", "step"], columns=["measure", "x"], values="value")
-    grid = grid.loc[[*zip(between["stage"], between["step"], strict=True)]]
-    spc, crp = grid["spc"], grid["lag-crp"]
-    backward = crp[-1] - crp[[-4, -3]].mean(axis=1)
-    return {
-        **last[["recall", "first_item_first", "lag_plus_1", "primacy", "reward"]],
-        "most_recency": between["recency"].max(),
-        "last_over_middle": (spc[14] - spc[[6, 7, 8, 9]].mean(axis=1)).max(),
-        "backward_contiguity": backward[between["lag_plus_1"].to_numpy() < 0.9].max(),
-        "first_attends_start": weights[0, :4].sum(),
-        "first_attends_last": weights[0, -1],
-        "diagonal": weights.diagonal().mean(),
-    }
+def mean_and_range(values: pd.Series) -> str:
+    """A measure over the seeds, in words."""
+    return f"{values.mean():.3f} ({values.min():.3f} to {values.max():.3f})"
 
 
 if __name__ == "__main__":
-    rows = [
-        {"name": name, "units": units, "attention": on, "seed": seed}
-        | measures(run(Path(sys.argv[1]), name, units, on, seed))
-        for name, (*_, networks) in CONDITIONS.items()
-        for units, on in networks
-        for seed in SEEDS
-    ]
-    by_seed = (
-        pd.DataFrame(rows).drop(columns="seed").groupby(["name", "units", "attention"], sort=False)
-    )
-    print(by_seed.agg(lambda seeds: ", ".join(map("{:.3f}".format, seeds))).to_csv(sep="|"))
+    for name in sys.argv[2:] or CONDITIONS:
+        keys = [Key(*kind, seed) for kind in CONDITIONS[name].kinds for seed in SEEDS]
+        networks = train(Path(sys.argv[1]), name, keys)
+        summary = networks.groupby(["units", "attention"])[MEASURES].agg(mean_and_range)
+        print(name, summary.to_csv(sep="|"), sep="\n", flush=True)

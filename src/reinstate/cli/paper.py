@@ -23,8 +23,16 @@ if TYPE_CHECKING:
 
 FIGURES = ("fig3", "fig4", "fig5", "fig6")
 NETWORK_SETTINGS = ("hidden", "attention", "retrieval", "readout", "allow_intrusions")
+# The method of the paper's text, as far as it goes.
+LITERAL = {"recipe": "paper", "pretrain": "set", "retrieval": "cosine", "readout": "inverse"}
 
-Pretrain = Annotated[str, Option(metavar="LOSS", help="serial, set or none.")]
+Pretrain = Annotated[
+    str | None,
+    Option(metavar="WHAT", help="What is learned before reward: people, serial, set, own or none."),
+]
+AsInPaper = Annotated[
+    bool, Option("--literal", help="Train by reward exactly as the paper's text describes.")
+]
 Words = Annotated[
     Path | None, Option(metavar="FILE", help="The word pool of random lists, a word a line.")
 ]
@@ -42,13 +50,23 @@ Settings = Annotated[
 def optimize(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for checkpoints and results.")],
     vectors: arg.Vectors = None,
-    hidden: Annotated[int, Option(help="Units in each GRU.")] = 64,
+    hidden: Annotated[int | None, Option(help="Units in each GRU (64).")] = None,
     no_attention: Annotated[bool, Option("--no-attention", help="Remove attention.")] = False,
-    pretrain: Pretrain = "serial",
+    pretrain: Pretrain = None,
+    data: Annotated[
+        str | None, Option(metavar="FILE", help="People's recalls, for --pretrain people.")
+    ] = None,
+    where: arg.Where = None,
+    reading: arg.Reading = None,
+    start: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Start from the network that fit or optimize saved there."),
+    ] = None,
     length: Annotated[int | None, Option(help="Words in a list (14).")] = None,
-    iterations: Annotated[int | None, Option(help="Iterations of PPO (50,000).")] = None,
+    iterations: Annotated[int | None, Option(help="Iterations of PPO.")] = None,
     words: Words = None,
     settings: Settings = None,
+    literal: AsInPaper = False,
     quick: Quick = False,
     seed: arg.Seed = 0,
     overwrite: arg.Overwrite = False,
@@ -58,18 +76,32 @@ def optimize(
     from reinstate.report.training import training_figure
     from reinstate.training.reward.result import FOLDER, PICTURE
 
+    if data is None and (where or reading):
+        raise ReinstateError("--where and --read apply to people's recalls. Give those as --data.")
     flags = {
         "hidden": hidden,
-        "attention": not no_attention,
+        "attention": False if no_attention else None,
         "pretrain": pretrain,
         "length": length,
         "iterations": iterations,
     }
-    network, training = _network_and_training(flags, settings, vectors, quick)
+    options, training = _options_and_training(flags, settings, literal, quick)
+    if start is None:
+        network = reinstate.Seq2Seq(vectors=vectors, **options)
+    else:
+        network = _trained_network(start, options, vectors)
+    people = None if data is None else read_data(data, where, reading)
     opened = will_only_open(out, overwrite)
     with progress("Training") as show:
         result = reinstate.optimize(
-            network, training, words=words, out=out, seed=seed, overwrite=overwrite, progress=show
+            network,
+            training,
+            data=people,
+            words=words,
+            out=out,
+            seed=seed,
+            overwrite=overwrite,
+            progress=show,
         )
     FOLDER.add_report(
         out, result.run, PICTURE, lambda: render(training_figure(result), "png"), overwrite
@@ -86,7 +118,7 @@ def reproduce(
         Option(metavar="DIR", help="By default fig3, or optimal-recall, which the others share."),
     ] = None,
     data: Annotated[
-        str, Option(metavar="FILE", help="People's recalls, for fig3 and fig4.")
+        str, Option(metavar="FILE", help="People's recalls, to fit, pre-train on and draw.")
     ] = "example:peers",
     where: arg.Where = None,
     reading: arg.Reading = None,
@@ -94,9 +126,13 @@ def reproduce(
         Path | None, Option(metavar="FILE.csv", help="Patients' curves, for fig6.")
     ] = None,
     vectors: arg.Vectors = None,
-    pretrain: Pretrain = "serial",
+    pretrain: Pretrain = None,
     words: Words = None,
     settings: Settings = None,
+    literal: AsInPaper = False,
+    seeds: Annotated[
+        int | None, Option(min=1, metavar="N", help="For fig4 to fig6: networks of each kind (8).")
+    ] = None,
     quick: Quick = False,
     workers: arg.Workers = None,
     scheduler: arg.Scheduler = None,
@@ -109,7 +145,8 @@ def reproduce(
     """Reproduce a figure of Salvatore & Zhang (2025)."""
     if figure not in FIGURES:
         raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', FIGURES)}")
-    lists = read_data(data, where, reading) if figure in ("fig3", "fig4") else data
+    uses_people = figure in ("fig3", "fig4") or (pretrain in (None, "people") and not literal)
+    lists = read_data(data, where, reading) if uses_people or where or reading else data
     run_options: dict[str, Any] = {
         "seed": seed,
         "overwrite": overwrite,
@@ -117,8 +154,11 @@ def reproduce(
         "scheduler": build_scheduler(scheduler, tls_ca_file, tls_cert, tls_key),
     }
     if figure == "fig3":
-        if settings or words or pretrain != "serial":
-            raise ReinstateError("fig3 has no training by reward. Drop --set, --words, --pretrain.")
+        if settings or words or pretrain not in (None, "serial") or literal or seeds:
+            raise ReinstateError(
+                "fig3 has no training by reward. Drop --set, --words, --pretrain, --literal and "
+                "--seeds."
+            )
         from reinstate.paper.fig3 import QUICK, Budget, reproduce_fig3
 
         out = out or Path(figure)
@@ -130,6 +170,7 @@ def reproduce(
         note_lines(*fig3.notes, f"Wrote {out}")
         print_table(fig3.tests)
     else:
+        from reinstate.paper.claims import claim_lines
         from reinstate.paper.optimal import reproduce_optimal
 
         given = parse_settings(settings or [])
@@ -138,7 +179,8 @@ def reproduce(
                 "A figure sets hidden and attention. For one network, use optimize."
             )
         out = out or Path("optimal-recall")
-        network, training = _network_and_training({"pretrain": pretrain}, settings, vectors, quick)
+        options, training = _options_and_training({"pretrain": pretrain}, settings, literal, quick)
+        network = reinstate.Seq2Seq(vectors=vectors, **options)
         with progress(f"Figure {figure.removeprefix('fig')}") as show:
             result = reproduce_optimal(
                 figure,
@@ -148,20 +190,25 @@ def reproduce(
                 words=words,
                 people=lists,
                 patients=patients,
+                seeds=seeds,
                 progress=show,
                 **run_options,
             )
-        note_lines(*network.notes, result.caption, f"Wrote {out}")
+        note_lines(*network.notes, result.caption, *claim_lines(result.claims))
+        note_lines(wrote_or_opened(out, result.opened))
+        page = out / f"{figure}.html"
+        if page.exists():
+            note_lines(f"The claims and the picture are in {page}")
         print_table(result.networks)
 
 
-def _network_and_training(
-    flags: dict[str, Any], settings: list[str] | None, vectors: str | None, quick: bool
-) -> tuple["Seq2Seq", "RewardTraining"]:
-    """The network and its training. `--set` overrides the flags, which override `--quick`."""
-    from reinstate.training.reward.settings import QUICK
-
-    given: dict[str, Any] = dict(QUICK) if quick else {}
+def _options_and_training(
+    flags: dict[str, Any], settings: list[str] | None, literal: bool, quick: bool
+) -> tuple[dict[str, Any], "RewardTraining"]:
+    """The network's options, and its training. `--set` overrides flags, and those `--literal`."""
+    given: dict[str, Any] = {"quick": quick}
+    if literal:
+        given |= LITERAL
     given |= {name: value for name, value in flags.items() if value is not None}
     given |= parse_settings(settings or [])
 
@@ -171,6 +218,25 @@ def _network_and_training(
         if name not in known:
             raise ReinstateError(f"There is no setting {name!r}. {suggest(name, known)}")
     training_settings = {name: given[name] for name in training_names if name in given}
-    network_settings = {name: given[name] for name in NETWORK_SETTINGS if name in given}
-    training = reinstate.RewardTraining(**training_settings)
-    return reinstate.Seq2Seq(vectors=vectors, **network_settings), training
+    options = {name: given[name] for name in NETWORK_SETTINGS if name in given}
+    return options, reinstate.RewardTraining(**training_settings)
+
+
+def _trained_network(folder: Path, options: dict[str, Any], vectors: str | None) -> "Seq2Seq":
+    """The network that `fit` or `optimize` saved. Any `options` must be the ones that it has."""
+    from reinstate.data.run_file import read_run_file
+    from reinstate.training.reward.result import FOLDER
+
+    if read_run_file(folder).get("format") == FOLDER.format:
+        network: Any = reinstate.load_optimization(folder, vectors=vectors).model
+    else:
+        network = reinstate.load(folder, vectors=vectors).model
+    if not isinstance(network, reinstate.Seq2Seq):
+        raise ReinstateError(f"{folder} holds a fit of {network.name}. Start from one of seq2seq.")
+    for name, value in options.items():
+        if getattr(network, name) != value:
+            raise ReinstateError(
+                f"The network in {folder} has {name}={getattr(network, name)}, and keeps it. "
+                "Leave out that setting."
+            )
+    return network

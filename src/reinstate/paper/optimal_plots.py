@@ -24,9 +24,12 @@ from reinstate.report.training import AXIS_LABELS, attention_map
 from reinstate.training import RewardTraining
 
 EXPLANATIONS = {
-    "fig4": "Steps count pre-training (shaded) and then reward. Rational-CMR recalls lists of 10.",
+    "fig4": (
+        "Steps count pre-training (shaded) and then reward. In G to L, a line is a seed. "
+        "Rational-CMR recalls lists of 10."
+    ),
     "fig5": "Mean attention over fresh lists. Steps count pre-training and then reward.",
-    "fig6": "Wilcoxon tests are one-sided, over the serial positions of one pair of networks.",
+    "fig6": "In G and H, a dot is a seed. Wilcoxon tests are one-sided, over the seeds.",
 }
 NOTE_ON_LAGS = "Near-perfect recall seldom leaves a backward lag open, so its CRP there is noisy."
 ATTENTION_COLOURS = {True: GREEN, False: ORANGE}
@@ -41,7 +44,7 @@ def draw(
 ) -> Figure:
     """The figure of that name, from its table of numbers, with its caption beneath."""
     if name == "fig4":
-        figure = _fig4(numbers, training.pretrain_steps)
+        figure = _fig4(numbers, training)
     elif name == "fig5":
         figure = _fig5(numbers)
     else:
@@ -54,7 +57,7 @@ def draw(
     return figure
 
 
-def _fig4(numbers: pd.DataFrame, pretraining_steps: int) -> Figure:
+def _fig4(numbers: pd.DataFrame, training: RewardTraining) -> Figure:
     """Figure 4: recall curves in A to F, and the course of training in G to L."""
     figure = Figure(figsize=(12, 12), layout="constrained")
     for letter, ax in figure.subplot_mosaic("ABC;DEF;GHI;JKL").items():
@@ -64,7 +67,7 @@ def _fig4(numbers: pd.DataFrame, pretraining_steps: int) -> Figure:
         elif letter in "ABCDEF":
             _draw_curves(ax, rows, legend=letter in "BE")
         elif letter in "GHI":
-            _draw_checkpoint_scores(ax, rows, pretraining_steps)
+            _draw_checkpoint_scores(ax, rows, training)
         else:
             _draw_time_course(ax, rows, "Iteration of PPO", marker="")
         _label_panel(ax, letter)
@@ -164,31 +167,45 @@ def _ablation_style(colour: str, index: int) -> dict[str, Any]:
 
 
 def _draw_time_course(ax: Axes, rows: pd.DataFrame, xlabel: str, marker: str) -> None:
-    """Draw one quantity over the steps of training."""
-    ax.plot(rows["x"], rows["value"], color=GREEN, marker=marker, markersize=3, linewidth=1.2)
+    """Draw one quantity over the steps of training: the first seed in full, the others faintly."""
+    first, *others = (course for _, course in rows.groupby("series", sort=False, dropna=False))
+    for course in others:
+        ax.plot(course["x"], course["value"], color=GREEN, linewidth=0.7, alpha=0.35)
+    ax.plot(first["x"], first["value"], color=GREEN, marker=marker, markersize=3, linewidth=1.4)
     ax.set(xlabel=xlabel, ylabel=AXIS_LABELS[rows["measure"].iloc[0]])
 
 
-def _draw_checkpoint_scores(ax: Axes, rows: pd.DataFrame, pretraining_steps: int) -> None:
-    """Draw a probability at each checkpoint, on a log scale of steps with pre-training shaded."""
+def _draw_checkpoint_scores(ax: Axes, rows: pd.DataFrame, training: RewardTraining) -> None:
+    """Draw a probability at each checkpoint, with pre-training shaded."""
     _draw_time_course(ax, rows, "Step", marker="o")
-    ax.axvspan(0, pretraining_steps, color=INK, alpha=0.07, linewidth=0)
-    ax.set_xscale("symlog", linthresh=10, linscale=0.3)
-    ax.set(xlim=(0, None), ylim=(-0.02, 1.04))
+    ax.axvspan(0, training.pretrain_steps, color=INK, alpha=0.07, linewidth=0)
+    # Other kinds of pre-training change recall in their first few steps.
+    if training.pretrain != "people":
+        ax.set_xscale("symlog", linthresh=10, linscale=0.3)
+    ax.set_xlim(0, None)
+    if rows["measure"].iloc[0] in ("recency", "primacy"):
+        ax.set_ylim(-0.02, 1.04)
 
 
 def _draw_bars(ax: Axes, rows: pd.DataFrame, tests: pd.DataFrame | None) -> None:
-    """Draw bars with and without attention for each size, under its test or else a legend."""
-    sizes = rows["x"].unique()
+    """Draw each size with and without attention: a bar for the mean, and a dot for each seed.
+
+    Above them goes each size's test over the seeds, or else a legend.
+    """
+    sizes = sorted(rows["x"].unique())
     for attention, label in ATTENTION.items():
-        x = np.arange(len(sizes)) + (-0.2 if attention else 0.2)
-        values = rows.loc[rows["series"] == label, "value"]
-        bars = ax.bar(x, values, 0.38, color=ATTENTION_COLOURS[attention], label=label)
-        ax.bar_label(bars, fmt="%.3f", fontsize=8.5)
-    if tests is not None:
+        offset = -0.2 if attention else 0.2
+        points = rows[rows["series"] == label]
+        means = points.groupby("x")["value"].mean()
+        places = np.arange(len(sizes)) + offset
+        bars = ax.bar(places, means, 0.38, color=ATTENTION_COLOURS[attention], label=label)
+        ax.bar_label(bars, fmt="%.3f", fontsize=9, label_type="center", color="white")
+        ax.plot(np.searchsorted(sizes, points["x"]) + offset, points["value"], ".", color=INK)
+    if tests is not None and "seeds" in tests:
         for place, test in enumerate(tests.to_dict("records")):
-            text = f"W = {test['w']:g}, n = {test['positions']}\np = {test['p']:.2g}"
-            ax.text(place, 1.09, text, ha="center", fontsize=8.5)
+            if test["seeds"] > 1:
+                text = f"W = {test['seeds_w']:g}, n = {test['seeds']:g}\np = {test['seeds_p']:.2g}"
+                ax.text(place, 1.09, text, ha="center", fontsize=8.5)
     ax.set_xticks(range(len(sizes)), sizes)
     ax.set(
         xlabel="Units",

@@ -27,6 +27,7 @@ AXIS_LABELS = {
     "recency": "First recall from the last three",
     "primacy": "First recall from the first three",
     "lag_minus_1": "CRP at lag −1",
+    "backward_transitions": "Share of transitions at lag −1",
     "pretraining_loss": "Pre-training loss",
     "actor_loss": "Actor loss",
     "critic_loss": "Critic loss",
@@ -64,15 +65,13 @@ def _draw_history(panel: SubFigure, run: "Optimization") -> None:
 
 def _draw_checkpoint_curves(panel: SubFigure, run: "Optimization") -> None:
     """Draw the recall curves of every checkpoint, the later ones darker."""
-    steps = run.steps_so_far(run.curves)
-    # This rises evenly over the checkpoints, to 1 at the last.
-    lateness = steps.rank(method="dense") / steps.nunique()
+    checkpoints = list(run.by_step(run.curves).values())
     for ax, measure in zip(panel.subplots(1, 3), COMPARED, strict=True):
-        curves = run.curves[run.curves["measure"] == measure]
-        if measure == "lag-crp":
-            curves = curves[curves["x"].abs() <= SHOWN_LAGS]
-        for darkness, curve in curves.groupby(lateness):
-            alpha = 0.1 + 0.9 * darkness**3
+        for number, curves in enumerate(checkpoints, start=1):
+            curve = curves[curves["measure"] == measure]
+            if measure == "lag-crp":
+                curve = curve[curve["x"].abs() <= SHOWN_LAGS]
+            alpha = 0.1 + 0.9 * (number / len(checkpoints)) ** 3
             ax.plot(curve["x"], curve["value"], color=BLUE, alpha=alpha)
         ax.set(xlabel=LABELS[measure].x, ylabel=LABELS[measure].y, ylim=(0, 1.03))
         hide_frame(ax)
@@ -81,7 +80,7 @@ def _draw_checkpoint_curves(panel: SubFigure, run: "Optimization") -> None:
 
 def _draw_attention_maps(panel: SubFigure, run: "Optimization") -> None:
     """Draw the attention at evenly spaced checkpoints, which end with the last."""
-    checkpoints = list(run.attention.groupby(run.steps_so_far(run.attention)))
+    checkpoints = list(run.by_step(run.attention).items())
     spacing = max(1, math.ceil(len(checkpoints) / MOST_ATTENTION_MAPS))
     first = (len(checkpoints) - 1) % spacing
     shown = checkpoints[first::spacing]

@@ -8,6 +8,7 @@ from reinstate.errors import ModelError
 from reinstate.models.seq2seq.network import Network
 from reinstate.runs.journal import Journal, Piece, as_piece, from_piece
 from reinstate.runs.progress import Progress
+from reinstate.training.reward import ppo
 from reinstate.training.reward.agent import Agent
 from reinstate.training.reward.behaviour import observe
 from reinstate.training.reward.schedule import (
@@ -18,11 +19,11 @@ from reinstate.training.reward.schedule import (
     Stretch,
 )
 from reinstate.training.reward.steps import Learner, fresh_learner, pretrain, reinforce
-from reinstate.training.reward.task import Task
+from reinstate.training.reward.task import RecallTask
 
 
 def run_schedule(
-    task: Task, agent: Agent, schedule: Schedule, journal: Journal, progress: Progress | None
+    task: RecallTask, agent: Agent, schedule: Schedule, journal: Journal, progress: Progress | None
 ) -> tuple[Network, list[Record], dict[Stretch, Piece]]:
     """The final network, a row of history for each stretch, and each checkpoint's record."""
     stretches = schedule.stretches
@@ -55,17 +56,23 @@ def run_schedule(
 
 
 def _train_stretch(
-    task: Task, learner: Learner, schedule: Schedule, stretch: Stretch
+    task: RecallTask, learner: Learner, schedule: Schedule, stretch: Stretch
 ) -> tuple[Learner, dict[str, float]]:
     """The learner after a stretch, and the means of its losses over the stretch's steps."""
     if stretch.start == 0:
         # The gradients of one stage say nothing of those of the next.
         learner = fresh_learner(learner.agent)
-    count = stretch.end - stretch.start
+    settings = schedule.settings
     if stretch.stage == PRETRAINING:
-        learner, measures = pretrain(task, learner, count, schedule.pretraining_lists(stretch))
+        sinkhorn = None
+        if settings.pretrain == "set":
+            sinkhorn = (settings.sinkhorn_temperature, settings.sinkhorn_iterations)
+        batches = schedule.pretraining_steps(stretch)
+        learner, measures = pretrain(task, learner, batches, settings.pretrain_optimiser, sinkhorn)
     else:
-        learner, measures = reinforce(task, learner, count, *schedule.reward_inputs(stretch))
+        iterations = schedule.reward_steps(stretch)
+        numbers = ppo.Settings.of(settings)
+        learner, measures = reinforce(task, learner, iterations, numbers, settings.passes)
     means = {name: float(mean) for name, mean in measures.items()}
     if not all(math.isfinite(mean) for mean in means.values()):
         raise ModelError(
@@ -75,12 +82,12 @@ def _train_stretch(
     return learner, means
 
 
-def _checkpoint(task: Task, network: Network, schedule: Schedule, final: bool) -> Piece:
+def _checkpoint(task: RecallTask, network: Network, schedule: Schedule, final: bool) -> Piece:
     """Fresh `lists`, and what `observe` gives for the network's recall of them."""
     if final:
-        lists, draws = schedule.episodes(task.settings.final_lists, FINAL_STREAM)
+        lists, draws = schedule.episodes(schedule.settings.final_lists, FINAL_STREAM)
     else:
-        lists, draws = schedule.episodes(task.settings.checkpoint_lists, CHECKPOINT_STREAM)
+        lists, draws = schedule.episodes(schedule.settings.checkpoint_lists, CHECKPOINT_STREAM)
     return observe(task, network, lists, draws) | {"lists": lists}
 
 

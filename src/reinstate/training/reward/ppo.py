@@ -2,38 +2,65 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from reinstate.models.seq2seq.network import Decoding
 from reinstate.training.reward.agent import Agent
-from reinstate.training.reward.task import Outcome, Task
+from reinstate.training.reward.settings import RewardTraining
+from reinstate.training.reward.task import Outcome, RecallTask, log_policy, of_events
 
 # A sharp policy can move so far in one step that the ratio of probabilities would overflow.
 LARGEST_LOG_RATIO = 10
 
 
+class Settings(NamedTuple):
+    """PPO's numbers from `RewardTraining`. As a tuple, they change without compiling again."""
+
+    discount: float
+    gae_lambda: float
+    clip: float
+    entropy: float
+    first_entropy: float
+    value_weight: float
+    gradient_norm: float
+    temperature_speed: float
+    critic_speed: float
+
+    @classmethod
+    def of(cls, training: RewardTraining) -> "Settings":
+        """Those of this training."""
+        return cls(*(getattr(training, name) for name in cls._fields))
+
+
 class Evaluation(NamedTuple):
-    """For each event: its log probability, the policy's entropy, and the value before it."""
+    """For each event: its log probability, the policy's entropy, and the value before it.
+
+    The first two cover only the `learned_events` that start a recall.
+    """
 
     log_probability: Array
     entropy: Array
     value: Array
 
 
-def evaluate(task: Task, agent: Agent, words: Array, events: Array, left: Array) -> Evaluation:
-    """The actor's and critic's outputs along one recall, with `left` words unrecalled at each."""
+def learned_events(length: int, most_events: int) -> int:
+    """How many events of a recall the actor learns from: 18 for a list of 14.
 
-    def observe(state: Decoding, event: Array) -> Evaluation:
-        log_policy = jax.nn.log_softmax(state.logits())
-        # As a sum, since the gradient of an index is slow.
-        log_probability = jnp.where(jnp.arange(len(log_policy)) == event, log_policy, 0).sum()
-        value = agent.critic(state, left[state.responses])
-        entropy = -(jnp.exp(log_policy) * log_policy).sum()
-        return Evaluation(log_probability, entropy, value)
+    Few recalls are longer, and every recall would pay for the longest. The rewards of later events
+    still count, in the advantages of those before them.
+    """
+    return min(length + max(4, length // 4), most_events)
 
-    return task.study(agent.network, words).follow(events, observe)
+
+def evaluate(
+    task: RecallTask, agent: Agent, words: Array, events: Array, outcome: Outcome
+) -> Evaluation:
+    """The actor's and critic's outputs along one recall."""
+    learned = events[: learned_events(len(words), len(events))]
+    by_outcome = log_policy(task.study(agent.network, words), learned)
+    entropy = -(jnp.exp(by_outcome) * by_outcome).sum(axis=1)
+    value = agent.critic(outcome, task.rewards.correct)
+    return Evaluation(of_events(by_outcome, learned), entropy, value)
 
 
 def advantages(rewards: Array, values: Array, discount: float, gae_lambda: float) -> Array:
@@ -61,16 +88,22 @@ def clipped_loss(log_ratio: Array, advantage: Array, clip: float) -> Array:
     return -jnp.minimum(ratio * advantage, ratio.clip(1 - clip, 1 + clip) * advantage)
 
 
-def losses(task: Task, new: Evaluation, old: Evaluation, outcome: Outcome) -> dict[str, Array]:
-    """The actor's and critic's losses and the entropy, as means over the events that happened."""
-    settings, happened = task.settings, outcome.happened
-    old_value = old.value * happened
+def loss(
+    settings: Settings, new: Evaluation, old: Evaluation, outcome: Outcome
+) -> tuple[Array, dict[str, Array]]:
+    """The loss of a batch of recalls, and its parts as means over the events that happened."""
+    old_value = old.value * outcome.happened
     advantage = advantages(outcome.reward, old_value, settings.discount, settings.gae_lambda)
+    # The critic's target is the old value plus the advantage.
+    critic_loss = ((new.value - old.value - advantage) ** 2).mean(where=outcome.happened)
+
+    learned = new.log_probability.shape[1]
+    happened = outcome.happened[:, :learned]
     log_ratio = jnp.where(happened, new.log_probability - old.log_probability, 0)
-    by_event = {
-        "actor_loss": clipped_loss(log_ratio, advantage, settings.clip),
-        # The critic's target is the old value plus the advantage.
-        "critic_loss": (new.value - old.value - advantage) ** 2,
-        "entropy": new.entropy,
-    }
-    return {name: values.mean(where=happened) for name, values in by_event.items()}
+    actor_loss = clipped_loss(log_ratio, advantage[:, :learned], settings.clip).mean(where=happened)
+    entropy = new.entropy.mean(where=happened)
+    first_entropy = new.entropy[:, 0].sum() / happened.sum()
+
+    bonus = settings.entropy * entropy + settings.first_entropy * first_entropy
+    total = actor_loss + settings.value_weight * critic_loss - bonus
+    return total, {"actor_loss": actor_loss, "critic_loss": critic_loss, "entropy": entropy}

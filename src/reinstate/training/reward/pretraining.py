@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from reinstate.models.seq2seq.network import Decoding, Network
-from reinstate.training.reward.task import Task
+from reinstate.training.reward.task import RecallTask, happened, log_policy, of_events
 
 
 def sinkhorn_loss(costs: Array, temperature: float, iterations: int) -> Array:
@@ -35,25 +35,20 @@ def greedy_recalls(state: Decoding, count: int) -> Array:
     return words
 
 
-def list_loss(task: Task, network: Network, words: Array) -> Array:
-    """The loss of an output for each word, and the cross-entropy of the stop after them."""
-    settings = task.settings
-    state = task.study(network, words)
+def sequence_loss(task: RecallTask, network: Network, words: Array, events: Array) -> Array:
+    """−Σ log P(event | earlier events), over a recall's responses and its stop."""
+    log_probabilities = of_events(log_policy(task.study(network, words), events), events)
+    return -jnp.where(happened(events), log_probabilities, 0).sum()
+
+
+def set_loss(
+    task: RecallTask, network: Network, words: Array, temperature: float, iterations: int
+) -> Array:
+    """Sinkhorn's loss of an output for each word, and the cross-entropy of the stop after them."""
     length = len(words)
-    if settings.pretrain == "serial":
-        inputs = jnp.arange(1, length + 1)
-    else:
-        # Fed the targets, a decoder could meet the set loss by repeating its input.
-        inputs = greedy_recalls(lax.stop_gradient(state), length)
-
-    def log_probabilities(state: Decoding, _event: Array) -> Array:
-        return jax.nn.log_softmax(state.logits())
-
+    state = task.study(network, words)
+    # Fed the targets, a decoder could meet this loss by repeating its input.
+    inputs = greedy_recalls(lax.stop_gradient(state), length)
     # A row is an output position. Column 0 is the stop, and the list's words follow it.
-    costs = -state.follow(jnp.append(inputs, 0), log_probabilities)
-    word_costs = costs[:-1, 1 : length + 1]
-    stop_cost = costs[-1, 0]
-    if settings.pretrain == "serial":
-        return jnp.trace(word_costs) + stop_cost
-    temperature, iterations = settings.sinkhorn_temperature, settings.sinkhorn_iterations
-    return sinkhorn_loss(word_costs, temperature, iterations) + stop_cost
+    costs = -log_policy(state, jnp.append(inputs, 0))
+    return sinkhorn_loss(costs[:-1, 1 : length + 1], temperature, iterations) + costs[-1, 0]

@@ -1,6 +1,7 @@
 """A network that was trained by reward, and its folder."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -11,6 +12,7 @@ from reinstate.data import RecallData, read
 from reinstate.data.delimited import format_csv
 from reinstate.data.files import PathLike
 from reinstate.data.run_file import Record, damaged
+from reinstate.data.vectors import VectorsLike
 from reinstate.models import Seq2Seq
 from reinstate.models.saved import restore_model
 from reinstate.models.weights import WEIGHTS, serialise
@@ -42,7 +44,8 @@ class Optimization:
     Attributes:
         model: the trained network, which `score`, `simulate` and `trace` take.
         history: the mean losses, entropy and reward of the steps since the row before.
-        checkpoints: how much was recalled and in what order, on fresh lists. The last is final.
+        checkpoints: how much was recalled and in what order, on fresh lists. The first row of
+            the stage `reward` is of the network before any reward, and the last row is final.
         curves: at each checkpoint, the `value` of each `measure` at each position or lag `x`.
         attention: at each checkpoint, the mean `weight` on each `position` before each `output`.
     """
@@ -61,11 +64,25 @@ class Optimization:
         """The trained network's recalls of fresh lists."""
         return read(self._recalls)
 
+    @cached_property
+    def training(self) -> RewardTraining:
+        """The settings that it was trained with."""
+        return RewardTraining.from_record(self.run["training"])
+
     def steps_so_far(self, table: pd.DataFrame) -> pd.Series:
         """For each row of one of the tables, the steps of both stages until then."""
-        pretrain_steps = RewardTraining(**self.run["training"]).pretrain_steps
-        earlier_steps = np.where(table["stage"] == REWARD, pretrain_steps, 0)
+        earlier_steps = np.where(table["stage"] == REWARD, self.training.pretrain_steps, 0)
         return (table["step"] + earlier_steps).astype(int)
+
+    def by_step(self, table: pd.DataFrame) -> dict[int, pd.DataFrame]:
+        """The rows of each checkpoint in one of the tables, by the steps of both stages until then.
+
+        The end of pre-training is also the start of reward, and is given once.
+        """
+        checkpoints = {}
+        for _, rows in table.groupby(["stage", "step"], sort=False):
+            checkpoints[int(self.steps_so_far(rows.iloc[:1]).iloc[0])] = rows
+        return checkpoints
 
     def summary(self) -> str:
         """The result, in a line."""
@@ -91,15 +108,22 @@ class Optimization:
         FOLDER.save(folder, self, overwrite=overwrite)
 
 
-def load_optimization(folder: PathLike, *, model: Seq2Seq | None = None) -> Optimization:
-    """Open a folder that `optimize` wrote. A subclass of your own must be given as `model`."""
+def load_optimization(
+    folder: PathLike, *, model: Seq2Seq | None = None, vectors: VectorsLike = None
+) -> Optimization:
+    """Open a folder that `optimize` wrote.
+
+    Args:
+        model: a subclass of your own must be given, since files hold no code.
+        vectors: the word vectors again, if the network is to meet words outside its pool.
+    """
     folder = Path(folder)
     record = FOLDER.open(folder)
     run, outcome = record["run"], record["outcome"]
     if model is not None:
         model = model.replace(**AGENT_OPTIONS)
-    network, _ = restore_model(folder, run["model"], model)
-    training = RewardTraining(**run["training"])
+    network, _ = restore_model(folder, run["model"], model, vectors)
+    training = RewardTraining.from_record(run["training"])
     if training.iterations > 0:
         last_step = [REWARD, training.iterations]
     else:

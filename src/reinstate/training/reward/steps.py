@@ -4,18 +4,25 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
+from reinstate.models.seq2seq.network import Network
 from reinstate.training.reward import ppo
 from reinstate.training.reward.agent import Agent
-from reinstate.training.reward.ppo import Evaluation
-from reinstate.training.reward.pretraining import list_loss
-from reinstate.training.reward.task import Task, judge, recall
+from reinstate.training.reward.compiling import compiled
+from reinstate.training.reward.muon import MOMENTUM, muon_steps
+from reinstate.training.reward.pretraining import sequence_loss, set_loss
+from reinstate.training.reward.schedule import PretrainingSteps, RewardSteps
+from reinstate.training.reward.task import RecallTask, judge, recall
 
-ADAM = optax.scale_by_adam()
+# Muon takes its momentum from here too.
+ADAM = optax.scale_by_adam(b1=MOMENTUM)
+# Muon's gradients are clipped to this norm, so that one bad batch does not fill its momentum.
+MUON_GRADIENT_NORM = 1.0
 
 Measures = dict[str, Array]
 
@@ -26,85 +33,117 @@ class Learner(NamedTuple):
     agent: Agent
     moments: Any
 
-    def descend(self, gradient: Agent, rate: Array | float) -> "Learner":
-        """The learner after one step of Adam, at this learning rate."""
-        updates, moments = ADAM.update(gradient, self.moments)
-        agent = jax.tree.map(lambda weights, update: weights - rate * update, self.agent, updates)
-        return Learner(agent, moments)
-
 
 def fresh_learner(agent: Agent) -> Learner:
     """The agent as a learner with no memory of earlier gradients."""
     return Learner(agent, ADAM.init(agent))
 
 
-@jax.jit
-def pretrain(task: Task, learner: Learner, count: int, lists: Array) -> tuple[Learner, Measures]:
-    """The learner after `count` steps on (steps, batch, length) lists, and its mean loss."""
+@partial(compiled, static=("optimiser", "sinkhorn"))
+def pretrain(
+    task: RecallTask,
+    learner: Learner,
+    steps: PretrainingSteps,
+    optimiser: str,
+    sinkhorn: tuple[float, int] | None,
+) -> tuple[Learner, Measures]:
+    """The learner after some steps of pre-training, and its mean loss.
+
+    Args:
+        sinkhorn: the temperature and iterations of the set loss, if that is the loss to use.
+    """
+
+    def loss_of_list(network: Network, words: Array, events: Array) -> Array:
+        if sinkhorn is None:
+            return sequence_loss(task, network, words, events)
+        return set_loss(task, network, words, *sinkhorn)
 
     def step(learner: Learner, index: Array) -> tuple[Learner, Measures]:
         def loss(agent: Agent) -> Array:
-            return jax.vmap(partial(list_loss, task, agent.network))(lists[index]).mean()
+            of_each = jax.vmap(partial(loss_of_list, agent.network))
+            return of_each(steps.lists[index], steps.events[index]).mean()
 
         value, gradient = jax.value_and_grad(loss)(learner.agent)
-        return learner.descend(gradient, task.settings.pretrain_rate), {"pretraining_loss": value}
+        if optimiser == "muon":
+            gradient = _clipped(gradient, MUON_GRADIENT_NORM)
+        updates, moments = ADAM.update(gradient, learner.moments)
+        update = updates.network
+        if optimiser == "muon":
+            update = muon_steps(update, moments.mu.network, gradient.network)
+        network = _descend(learner.agent.network, update, steps.rates[index])
+        return Learner(Agent(network, learner.agent.critic), moments), {"pretraining_loss": value}
 
-    return _repeat(step, learner, count, ["pretraining_loss"])
+    return _repeat(step, learner, steps.number, ["pretraining_loss"])
 
 
-@jax.jit
+@partial(compiled, static=("passes",))
 def reinforce(
-    task: Task, learner: Learner, count: int, lists: Array, draws: Array, rates: Array
+    task: RecallTask, learner: Learner, steps: RewardSteps, settings: ppo.Settings, passes: int
 ) -> tuple[Learner, Measures]:
-    """The learner after `count` iterations of PPO, and its mean losses and reward.
-
-    Each iteration has a row of `lists`, of the uniform `draws` that sample its recalls, and of the
-    learning `rates`.
-    """
+    """The learner after some iterations of PPO, and its mean losses and reward."""
 
     def step(learner: Learner, index: Array) -> tuple[Learner, Measures]:
-        events = recall(task, learner.agent.network, lists[index], draws[index])
+        lists = steps.lists[index]
+        events = recall(task, learner.agent.network, lists, steps.draws[index])
+        return _learn(task, learner, lists, events, settings, passes, steps.rates[index])
 
-        def learn(width: int) -> tuple[Learner, Measures]:
-            return _learn(task, learner, lists[index], events[:, :width], rates[index])
-
-        # Most recalls are far shorter than the longest allowed, and padding costs as events do.
-        full_width = events.shape[1]
-        usual_width = min(task.settings.length + 2, full_width)
-        any_longer = events[:, usual_width - 1].any()
-        return lax.cond(any_longer, partial(learn, full_width), partial(learn, usual_width))
-
-    return _repeat(step, learner, count, ["actor_loss", "critic_loss", "entropy", "reward"])
+    return _repeat(step, learner, steps.number, ["actor_loss", "critic_loss", "entropy", "reward"])
 
 
 def _learn(
-    task: Task, learner: Learner, lists: Array, events: Array, rate: Array
+    task: RecallTask,
+    learner: Learner,
+    lists: Array,
+    events: Array,
+    settings: ppo.Settings,
+    passes: int,
+    rate: Array,
 ) -> tuple[Learner, Measures]:
     """The learner after PPO's passes over one collection of recalls, and the mean measures."""
-    settings = task.settings
-    outcome = jax.vmap(judge, in_axes=(0, None))(events, settings)
+    length = lists.shape[1]
+    outcome = jax.vmap(lambda each: judge(each, length, task.rewards))(events)
 
-    def loss(agent: Agent, old: Evaluation, is_first: Array) -> tuple[Array, tuple]:
-        new = jax.vmap(partial(ppo.evaluate, task, agent))(lists, events, outcome.left)
+    def loss(agent: Agent, old: ppo.Evaluation, is_first: Array) -> tuple[Array, tuple]:
+        new = jax.vmap(partial(ppo.evaluate, task, agent))(lists, events, outcome)
         # In the first pass the agent is still the one that recalled, so new is also old.
         old = lax.stop_gradient(jax.tree.map(partial(jnp.where, is_first), new, old))
-        losses = ppo.losses(task, new, old, outcome)
-        total = losses["actor_loss"] + settings.value_weight * losses["critic_loss"]
-        return total - settings.entropy * losses["entropy"], (old, losses)
+        total, parts = ppo.loss(settings, new, old, outcome)
+        return total, (old, parts)
 
-    def one_pass(carry: tuple[Learner, Evaluation], number: Array) -> tuple[tuple, Measures]:
+    def one_pass(carry: tuple[Learner, ppo.Evaluation], number: Array) -> tuple[tuple, Measures]:
         learner, old = carry
-        gradient, (old, losses) = jax.grad(loss, has_aux=True)(learner.agent, old, number == 0)
-        if settings.gradient_norm:
-            gradient, _ = optax.clip_by_global_norm(settings.gradient_norm).update(gradient, ())
-        return (learner.descend(gradient, rate), old), losses
+        gradient, (old, parts) = jax.grad(loss, has_aux=True)(learner.agent, old, number == 0)
+        return (_ppo_step(learner, gradient, settings, rate), old), parts
 
-    zeros = jnp.zeros(events.shape)
-    start = (learner, Evaluation(zeros, zeros, zeros))
-    (learner, _), losses = lax.scan(one_pass, start, jnp.arange(settings.passes))
-    measures = jax.tree.map(jnp.mean, losses)
+    zeros = jnp.zeros((len(events), ppo.learned_events(length, events.shape[1])))
+    nothing_yet = ppo.Evaluation(zeros, zeros, jnp.zeros(events.shape))
+    (learner, _), parts = lax.scan(one_pass, (learner, nothing_yet), jnp.arange(passes))
+    measures = jax.tree.map(jnp.mean, parts)
     measures["reward"] = outcome.reward.sum(axis=1).mean()
     return learner, measures
+
+
+def _ppo_step(learner: Learner, gradient: Agent, settings: ppo.Settings, rate: Array) -> Learner:
+    """The learner after one step of Adam, in which the temperature and critic have their speeds."""
+    gradient = Agent(_clipped(gradient.network, settings.gradient_norm), gradient.critic)
+    updates, moments = ADAM.update(gradient, learner.moments)
+    faster = settings.temperature_speed * updates.network.log_sharpness
+    update = eqx.tree_at(lambda each: each.log_sharpness, updates.network, faster)
+    network = _descend(learner.agent.network, update, rate)
+    critic = _descend(learner.agent.critic, updates.critic, settings.critic_speed * rate)
+    return Learner(Agent(network, critic), moments)
+
+
+def _clipped(gradient: Any, most: float) -> Any:
+    """The gradient, scaled down to the norm `most` if it is longer. With 0, it is left as it is."""
+    norm = jnp.sqrt(sum((array**2).sum() for array in jax.tree.leaves(gradient)))
+    scale = jnp.where((most > 0) & (norm > most), most / norm, 1)
+    return jax.tree.map(lambda array: scale * array, gradient)
+
+
+def _descend(weights: Any, update: Any, rate: Array) -> Any:
+    """The weights less `rate` times their update."""
+    return jax.tree.map(lambda array, change: array - rate * change, weights, update)
 
 
 def _repeat(

@@ -1,6 +1,6 @@
 """The tables of an `Optimization`, from what was recorded at its checkpoints."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from reinstate.data import RecallData
 from reinstate.data.synthetic import study_lists, with_recalls
 from reinstate.models import Seq2Seq
 from reinstate.runs.journal import Piece
-from reinstate.training.reward.behaviour import pooled_curves, recall_measures
+from reinstate.training.reward.behaviour import pooled_curves, recall_measures, transition_shares
 from reinstate.training.reward.schedule import Stretch
 
 # The subject that the agent's recalls are listed under.
@@ -31,11 +31,12 @@ def tabulate(model: Seq2Seq, checkpoints: dict[Stretch, Piece]) -> Tables:
     curve_tables = []
     attention_tables = []
     for stretch, checkpoint in checkpoints.items():
-        when = {"stage": stretch.stage, "step": stretch.end}
+        when: dict[str, Any] = {"stage": stretch.stage, "step": stretch.end}
         recalls = _recall_data(model, checkpoint)
         curves = pooled_curves(recalls)
         reward = float(checkpoint["reward"])
-        rows.append({**when, **recall_measures(recalls, curves), "reward": reward})
+        measures = recall_measures(recalls, curves) | {"reward": reward}
+        rows.append(when | measures | transition_shares(recalls))
         curve_tables.append(pd.DataFrame(when | dict(curves.items())))
         attention_tables.append(pd.DataFrame(when | _attention_columns(checkpoint["attention"])))
     return Tables(
