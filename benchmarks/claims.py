@@ -17,7 +17,8 @@ from reinstate.paper.optimal_networks import Key, network_table, train_networks
 from reinstate.runs.jobs import Runner
 from reinstate.training.reward.optimizer import prepare
 
-SEEDS = range(8)
+# The settings were chosen on other seeds.
+SEEDS = range(10, 18)
 MEASURES = [
     "recall_before_reward",
     "recall",

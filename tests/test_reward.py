@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter
 from itertools import permutations
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -52,11 +53,11 @@ def recalls(*lists):
     return reinstate.read(pd.DataFrame(rows, columns=columns))
 
 
-def task_and_network(**settings):
+def task_and_agent(**settings):
     model = Seq2Seq(hidden=8, allow_repeated_recalls=True)
     training = RewardTraining(length=4, **settings)
     task = RecallTask(model.scaled_vectors(WORDS), None, model.wiring, training)
-    return task, initial_agent(model, training, 0).network
+    return task, initial_agent(model, training, 0)
 
 
 @jax.jit
@@ -104,7 +105,7 @@ def test_the_set_loss_at_its_limits():
 
 
 def test_the_set_loss_feeds_the_decoder_its_own_likeliest_words():
-    task, network = task_and_network(pretrain="set")
+    task, (network, _) = task_and_agent(pretrain="set")
     words, fed = np.array([3, 9, 1, 20], "i4"), np.ones(4, "i4")
     for output in range(4):
         fed[output] = np.array(costs_after(task, network, words, fed))[output, 1:].argmin() + 1
@@ -120,7 +121,7 @@ def test_the_set_loss_feeds_the_decoder_its_own_likeliest_words():
 
 @pytest.mark.parametrize("events", [[1, 2, 3, 4, 0], [4, 1, 0, 0, 0], [0, 0, 0, 0, 0]])
 def test_the_sequence_loss_covers_a_recall_and_its_stop_and_no_padding(events):
-    task, network = task_and_network()
+    task, (network, _) = task_and_agent()
     words, events = np.array([3, 9, 1, 20], "i4"), np.array(events, "i4")
     costs = np.array(costs_after(task, network, words, events[:4].clip(min=1)))
     expected = costs[range(5), events][: np.count_nonzero(events) + 1].sum()
@@ -136,7 +137,7 @@ def test_keys_and_the_temperature_carry_gradient_only_if_asked():
 
     gradient = jax.jit(jax.grad(key_and_sharpness))
     for key_gradient, temperature in [(True, 0.1), (False, 0.0)]:
-        task, network = task_and_network(key_gradient=key_gradient, temperature=temperature)
+        task, (network, _) = task_and_agent(key_gradient=key_gradient, temperature=temperature)
         found = gradient(network, task)
         assert np.any(found.encoder.from_input) == key_gradient
         assert found.log_sharpness == (temperature == 0)
@@ -193,11 +194,28 @@ def test_ppos_loss_by_hand_counts_the_rewards_of_events_that_the_actor_does_not_
     outcome = jax.jit(judge, static_argnums=1)(np.array([1, 2, 2, 0, 0]), 2, Rewards(1, 0, -0.5, 0))
     outcome = jax.tree.map(lambda field: np.array(field)[None], outcome)
     # The actor learns from two events. With values of 0, the advantages are 1.5, 0.5, −0.5 and 0.
-    now = ppo.Evaluation(np.zeros((1, 2)), np.array([[0.8, 0.2]]), np.zeros((1, 5)))
+    now = ppo.Evaluation(
+        np.zeros((1, 2)), np.array([[0.8, 0.2]]), np.zeros((1, 5)), np.array([0.8])
+    )
     training = RewardTraining(discount=1, gae_lambda=1, entropy=0.1, first_entropy=0.5)
     total, parts = jax.jit(ppo.loss)(ppo.Settings.of(training), now, now, outcome)
     assert parts == pytest.approx({"actor_loss": -1, "critic_loss": 2.75 / 4, "entropy": 0.5})
     assert total == pytest.approx(-1 + 0.5 * 2.75 / 4 - 0.1 * 0.5 - 0.5 * 0.8 / 2)
+
+
+def test_the_bonus_for_the_first_response_leaves_the_temperature_alone():
+    task, agent = task_and_agent(pretrain="none")
+    events = jnp.array([2, 1, 0, 0, 0])
+
+    def entropies(log_sharpness):
+        changed = eqx.tree_at(lambda each: each.network.log_sharpness, agent, log_sharpness)
+        found = ppo.evaluate(task, changed, jnp.arange(4), events, judge(events, 4, task.rewards))
+        return found.entropy[0], found.first_entropy
+
+    (usual, first), slopes = jax.jit(lambda x: jax.jvp(entropies, (x,), (1.0,)))(2.0)
+    assert first == pytest.approx(float(usual), rel=1e-5)
+    assert slopes[0] < -0.05
+    assert slopes[1] == pytest.approx(0, abs=1e-5)
 
 
 def test_random_lists_are_every_arrangement_of_distinct_words_equally_often():
@@ -270,7 +288,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(trained, tmp_path):
 
 def test_the_network_learns_peoples_recall_and_then_only_the_reward():
     data = recalls(("abc", "cb"), ("def", "fe"))
-    training = RewardTraining(pretrain_lists=3200, iterations=200, learning_rate=5e-3, **SMALL)
+    training = RewardTraining(pretrain_lists=9600, iterations=200, learning_rate=5e-3, **SMALL)
     result = reinstate.optimize(Seq2Seq(hidden=12), training, data=data, words=WORDS)
     stages = dict(iter(result.checkpoints.groupby("stage")))
     before = stages["reward"].iloc[0]
@@ -302,7 +320,7 @@ def fitted_network(subjects, **options):
 
 def test_a_fitted_network_starts_as_its_average_subject():
     model = fitted_network([1, 2, 3])
-    vectors = model.scaled_vectors(WORDS[:3])
+    vectors = jnp.array(model.scaled_vectors(WORDS[:3]))
 
     @jax.jit
     def probabilities(network, subject):
@@ -373,7 +391,10 @@ def test_the_command_pretrains_and_draws_and_goes_on_from_a_folder(tmp_path, mon
 
     (tmp_path / "words.txt").write_text("\n".join(WORDS))
     monkeypatch.chdir(tmp_path)
-    assert "first_item_first" in command("--hidden 12 --iterations 0 --out run").out
+    assert (
+        "first_item_first"
+        in command("--hidden 12 --iterations 0 --set pretrain_epochs=6 --out run").out
+    )
     last = reinstate.load_optimization("run").checkpoints.iloc[-1]
     assert min(last[["recall", "first_item_first", "lag_plus_1"]]) > 0.9
     assert (tmp_path / "run/training.png").stat().st_size > 10_000

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from reinstate.training.reward.agent import Agent
 from reinstate.training.reward.settings import RewardTraining
@@ -35,12 +36,14 @@ class Settings(NamedTuple):
 class Evaluation(NamedTuple):
     """For each event: its log probability, the policy's entropy, and the value before it.
 
-    The first two cover only the `learned_events` that start a recall.
+    The first two cover only the `learned_events` that start a recall. `first_entropy` is that of
+    the first response again, with no gradient for the temperature.
     """
 
     log_probability: Array
     entropy: Array
     value: Array
+    first_entropy: Array
 
 
 def learned_events(length: int, most_events: int) -> int:
@@ -58,9 +61,18 @@ def evaluate(
     """The actor's and critic's outputs along one recall."""
     learned = events[: learned_events(len(words), len(events))]
     by_outcome = log_policy(task.study(agent.network, words), learned)
-    entropy = -(jnp.exp(by_outcome) * by_outcome).sum(axis=1)
+    # The bonus for the first response must not raise the temperature, which would blur every later
+    # response too. This factor is 1, and its gradient cancels that of the sharpness in the logits.
+    log_sharpness = agent.network.log_sharpness
+    factor = jnp.exp(lax.stop_gradient(log_sharpness) - log_sharpness)
+    first = jax.nn.log_softmax(factor * by_outcome[0])
     value = agent.critic(outcome, task.rewards.correct)
-    return Evaluation(of_events(by_outcome, learned), entropy, value)
+    return Evaluation(of_events(by_outcome, learned), _entropy(by_outcome), value, _entropy(first))
+
+
+def _entropy(log_probabilities: Array) -> Array:
+    """−Σ p·log p, along the last axis."""
+    return -(jnp.exp(log_probabilities) * log_probabilities).sum(axis=-1)
 
 
 def advantages(rewards: Array, values: Array, discount: float, gae_lambda: float) -> Array:
@@ -102,7 +114,7 @@ def loss(
     log_ratio = jnp.where(happened, new.log_probability - old.log_probability, 0)
     actor_loss = clipped_loss(log_ratio, advantage[:, :learned], settings.clip).mean(where=happened)
     entropy = new.entropy.mean(where=happened)
-    first_entropy = new.entropy[:, 0].sum() / happened.sum()
+    first_entropy = new.first_entropy.sum() / happened.sum()
 
     bonus = settings.entropy * entropy + settings.first_entropy * first_entropy
     total = actor_loss + settings.value_weight * critic_loss - bonus

@@ -116,7 +116,7 @@ def _learn(
         return (_ppo_step(learner, gradient, settings, rate), old), parts
 
     zeros = jnp.zeros((len(events), ppo.learned_events(length, events.shape[1])))
-    nothing_yet = ppo.Evaluation(zeros, zeros, jnp.zeros(events.shape))
+    nothing_yet = ppo.Evaluation(zeros, zeros, jnp.zeros(events.shape), zeros[:, 0])
     (learner, _), parts = lax.scan(one_pass, (learner, nothing_yet), jnp.arange(passes))
     measures = jax.tree.map(jnp.mean, parts)
     measures["reward"] = outcome.reward.sum(axis=1).mean()
