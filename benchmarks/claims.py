@@ -30,6 +30,7 @@ MEASURES = [
     "attention_on_start",
     "attention_on_end",
     "attention_on_diagonal",
+    "attention_one_behind",
 ]
 
 

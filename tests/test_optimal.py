@@ -42,6 +42,7 @@ AS_THE_PAPER_SAYS = {
     "attention_on_start": 0.9,
     "attention_on_end": 0.05,
     "attention_on_diagonal": 0.8,
+    "attention_one_behind": 0.1,
 }
 
 
@@ -145,7 +146,7 @@ def test_a_figure_is_written_once_and_then_opened(tmp_path, monkeypatch, capsys)
 
     first = command()
     assert "Wrote" in first
-    assert "Figure 5. Attention comes to form a diagonal.\n  FAILS (serial pre-training)" in first
+    assert "on the item that is recalled next.\n  FAILS (serial pre-training)" in first
     page = (out / "fig5.html").read_text()
     assert "form a diagonal" in page
     assert "data:image/png;base64" in page

@@ -85,8 +85,10 @@ def _fig5(networks: pd.DataFrame) -> Iterator[Checked]:
     diagonals = []
     for units, rows in by_size.items():
         label = f"{units} units, attention of output n on item n"
-        diagonals.append(_at_least(rows, "attention_on_diagonal", label, HALF))
-    yield "5", "Attention comes to form a diagonal.", diagonals
+        met, evidence = _at_least(rows, "attention_on_diagonal", label, HALF)
+        behind = rows["attention_one_behind"].mean()
+        diagonals.append(Check(met, f"{evidence}, and {behind:.3f} on item n − 1"))
+    yield "5", "Attention comes to form a diagonal, on the item that is recalled next.", diagonals
 
     sizes = sorted(networks["units"].unique())
     small, large = by_size[sizes[0]], by_size[sizes[-1]]

@@ -103,11 +103,12 @@ def _during_training(run: Optimization) -> dict[str, float]:
 
 
 def _final_attention(run: Optimization) -> dict[str, float]:
-    """The first output's attention on each end of the list, and that of output n on item n."""
+    """The first output's attention on each end of the list, and output n's on items n and n − 1."""
     cells = list(run.by_step(run.attention).values())[-1]
     weights = cells.pivot(index="output", columns="position", values="weight").to_numpy()
     return {
         "attention_on_start": weights[0, :END_ITEMS].sum(),
         "attention_on_end": weights[0, -END_ITEMS:].sum(),
         "attention_on_diagonal": pd.Series(np.diagonal(weights)).mean(),
+        "attention_one_behind": pd.Series(np.diagonal(weights, -1)).mean(),
     }
