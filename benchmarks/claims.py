@@ -1,8 +1,8 @@
 """The runs behind docs/claims.md and docs/optimize.md, and a table of each condition.
 
 Usage: claims.py FOLDER [CONDITION...]. Without conditions it runs all of them, which takes about
-half an hour of one core, and the paper's method most of an hour more. It resumes if interrupted.
-The folder of the condition `people` is that of `reinstate reproduce`, which can draw its figures.
+an hour and a half of one core. It resumes if interrupted. With `--seed 10 --out FOLDER/people`
+or `FOLDER/serial`, `reinstate reproduce` finds these networks and draws its figures from them.
 """
 
 import sys
@@ -47,7 +47,7 @@ PEOPLE = {"pretrain": "people"}
 LITERAL = {"retrieval": "cosine", "readout": "inverse"}
 CONDITIONS = {
     "people": Condition(PEOPLE, {}, EVERY_KIND),
-    "serial": Condition({"pretrain": "serial"}, {}, [(32, True), (32, False)]),
+    "serial": Condition({"pretrain": "serial"}, {}, EVERY_KIND),
     "no-first-entropy": Condition(PEOPLE | {"first_entropy": 0}, {}, [(32, True)]),
     "slow-temperature": Condition(PEOPLE | {"temperature_speed": 1}, {}, [(32, True)]),
     "set": Condition({"pretrain": "set"}, {}, [(32, True)]),

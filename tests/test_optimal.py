@@ -164,10 +164,11 @@ def test_a_figure_is_written_once_and_then_opened(tmp_path, monkeypatch, capsys)
 
 
 @pytest.mark.slow
-def test_the_figures_share_networks_that_learned_from_people(few, tmp_path):
+def test_the_figures_share_a_folder_and_the_networks_that_learned_from_people(few, tmp_path):
     training = RewardTraining(length=5, pretrain_lists=320, iterations=20, final_lists=250)
     options = {"training": training, "sizes": (4,), "seeds": 2, "network": Seq2Seq()}
-    sixth = reproduce_optimal("fig6", tmp_path, people=few, **options)
+    sixth = reproduce_optimal("fig6", tmp_path, **options)
+    assert "serial pre-training in place of" in sixth.caption
     assert sixth.networks[["attention", "seed"]].to_numpy().tolist() == [
         [False, 0],
         [False, 1],
@@ -175,8 +176,9 @@ def test_the_figures_share_networks_that_learned_from_people(few, tmp_path):
         [True, 1],
     ]
     assert sixth.networks["reward"].nunique() == 4
-    with pytest.raises(StorageError, match="fig6 that differs in people"):
-        reproduce_optimal("fig6", tmp_path, people=few.select(subject=63), **options)
+    reproduce_optimal("fig5", tmp_path, people=few, **options)
+    with pytest.raises(StorageError, match="fig5 that differs in people"):
+        reproduce_optimal("fig5", tmp_path, people=few.select(subject=63), **options)
 
     fourth = reproduce_optimal("fig4", tmp_path, people=few, progress=pytest.fail, **options)
     assert "".join(fourth.numbers["panel"].unique()) == "ABCDEFGHIJKL"

@@ -25,7 +25,7 @@ from reinstate.training.reward.behaviour import transition_shares
 from reinstate.training.reward.muon import orthogonalised
 from reinstate.training.reward.optimizer import prepare
 from reinstate.training.reward.people import recalls_of_people
-from reinstate.training.reward.schedule import Schedule
+from reinstate.training.reward.schedule import CHECKPOINTS, Schedule
 from reinstate.training.reward.task import RecallTask, Rewards, judge, random_lists
 
 WORDS = [f"w{number}" for number in range(30)]
@@ -36,6 +36,15 @@ TINY = RewardTraining(pretrain="none", iterations=600, learning_rate=5e-3, **SMA
 
 def train(**options):
     return reinstate.optimize(Seq2Seq(hidden=12), TINY, words=WORDS, **options)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_checkpoints():
+    """Runs this small would spend most of their time on checkpoints."""
+    with pytest.MonkeyPatch.context() as patch:
+        for stage in CHECKPOINTS:
+            patch.setitem(CHECKPOINTS, stage, np.array([0.3, 0.6, 1]))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -288,7 +297,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(trained, tmp_path):
 
 def test_the_network_learns_peoples_recall_and_then_only_the_reward():
     data = recalls(("abc", "cb"), ("def", "fe"))
-    training = RewardTraining(pretrain_lists=9600, iterations=200, learning_rate=5e-3, **SMALL)
+    training = RewardTraining(pretrain_lists=9600, iterations=600, learning_rate=5e-3, **SMALL)
     result = reinstate.optimize(Seq2Seq(hidden=12), training, data=data, words=WORDS)
     stages = dict(iter(result.checkpoints.groupby("stage")))
     before = stages["reward"].iloc[0]

@@ -145,7 +145,9 @@ def reproduce(
     """Reproduce a figure of Salvatore & Zhang (2025)."""
     if figure not in FIGURES:
         raise ReinstateError(f"{figure!r} cannot be reproduced. {suggest('', FIGURES)}")
-    uses_people = figure in ("fig3", "fig4") or (pretrain in (None, "people") and not literal)
+    uses_people = figure in ("fig3", "fig4") or pretrain == "people"
+    if figure == "fig5" and pretrain is None and not literal:
+        uses_people = True
     lists = read_data(data, where, reading) if uses_people or where or reading else data
     run_options: dict[str, Any] = {
         "seed": seed,

@@ -41,6 +41,8 @@ from reinstate.training.reward.pool import WordsLike
 
 SIZES = (32, 64, 128)
 SEEDS = 8
+# Figure 6 compares capacities, which a small network that fails to find forward recall would blur.
+PRETRAINING = {"fig4": "people", "fig5": "people", "fig6": "serial"}
 TITLES = {
     "fig4": "Figure 4: optimal recall, and the way to it",
     "fig5": "Figure 5: attention and the size of the network",
@@ -86,7 +88,8 @@ def reproduce_optimal(
 
     Args:
         network: gives the vectors and every option but `hidden` and `attention`.
-        training: unless it names another pre-training, that is on `people`.
+        training: unless it names a pre-training, Figures 4 and 5 learn from `people` first, and
+            Figure 6 learns serial order.
         people: the recalls that the networks learn first, and that Figure 4 sets beside theirs.
         patients: for Figure 6, a CSV file of curves: `group`, `measure`, `x`, `value`, `error`.
         seeds: how many networks of each kind are trained, from `seed` on. By default 8, or 1 if
@@ -96,8 +99,9 @@ def reproduce_optimal(
         raise ReinstateError(f"There is no figure {figure!r}. {suggest(figure, FIGURES)}")
     if not overwrite and holds_paper_recipe(out):
         training = training.with_defaults(recipe="paper")
+    shared_training = training
     if training.recipe == "fast":
-        training = training.with_defaults(pretrain="people")
+        training = training.with_defaults(pretrain=PRETRAINING[figure])
     if seeds is None:
         seeds = 1 if training.quick or training.recipe == "paper" else SEEDS
     require_at_least(1, seeds=seeds)
@@ -108,11 +112,11 @@ def reproduce_optimal(
     patient_curves = read_patients(patients) if patients else None
     untrained = (network or Seq2Seq()).replace()
     base = prepare(untrained, training, words, seed, recalls if learns_people else None)
-    inputs = _inputs(recalls, patient_curves if figure == "fig6" else None)
+    inputs = _inputs(training, recalls, patient_curves if figure == "fig6" else None)
     keys = networks_needed(figure, sizes, range(seed, seed + seeds))
     runner = Runner(scheduler=scheduler, progress=progress)
 
-    run = _run(base, sizes, seeds)
+    run = _run(base, shared_training, sizes, seeds)
     with using_workers(workers), FOLDER.claim(out, run, overwrite=overwrite) as claim:
         is_saved = has_figure(claim, figure, inputs)
         runs = train_networks(base, keys, claim.folder / "runs", overwrite, runner)
@@ -135,18 +139,20 @@ def reproduce_optimal(
     return result
 
 
-def _run(base: Experiment, sizes: tuple[int, ...], seeds: int) -> Record:
+def _run(base: Experiment, training: RewardTraining, sizes: tuple[int, ...], seeds: int) -> Record:
     """What the figures of one folder have in common."""
-    run = base.run | {"sizes": list(sizes)}
+    run = base.run | {"training": training.record, "sizes": list(sizes)}
     run.pop("people", None)
     if seeds > 1:
         run["seeds"] = seeds
     return run
 
 
-def _inputs(people: RecallData | None, patients: pd.DataFrame | None) -> Record:
-    """Hashes of the data that one figure uses."""
-    inputs = {}
+def _inputs(
+    training: RewardTraining, people: RecallData | None, patients: pd.DataFrame | None
+) -> Record:
+    """What one figure has of its own: its pre-training, and hashes of its data."""
+    inputs: Record = {"pretrain": training.pretrain}
     if people is not None:
         inputs["people"] = people.fingerprint()
     if patients is not None:

@@ -81,7 +81,7 @@ def _fig4(networks: pd.DataFrame, length: int) -> Iterator[Checked]:
 
 def _fig5(networks: pd.DataFrame) -> Iterator[Checked]:
     """The claims about attention at the end of training."""
-    by_size = dict(iter(networks.groupby("units")))
+    by_size = _by_size(networks)
     diagonals = []
     for units, rows in by_size.items():
         label = f"{units} units, attention of output n on item n"
@@ -90,7 +90,7 @@ def _fig5(networks: pd.DataFrame) -> Iterator[Checked]:
         diagonals.append(Check(met, f"{evidence}, and {behind:.3f} on item n − 1"))
     yield "5", "Attention comes to form a diagonal, on the item that is recalled next.", diagonals
 
-    sizes = sorted(networks["units"].unique())
+    sizes = list(by_size)
     small, large = by_size[sizes[0]], by_size[sizes[-1]]
     label = f"{sizes[0]} units, first output's attention on the first three items"
     checks = [
@@ -108,21 +108,19 @@ def _fig5(networks: pd.DataFrame) -> Iterator[Checked]:
 
 def _fig6(networks: pd.DataFrame) -> Iterator[Checked]:
     """The claims about removing attention."""
-    sizes = sorted(networks["units"].unique())
-    by_size = dict(iter(networks.groupby("units")))
+    by_size = _by_size(networks)
+    sizes = list(by_size)
     optimal = []
     for units, rows in by_size.items():
         label = f"{units} units, recall"
         optimal.append(_at_least(rows[rows["attention"]], "recall", label, OPTIMAL_RECALL))
     yield "6G", "With attention, a network of any size recalls nearly everything.", optimal
-    for units in sizes[:-1]:
+    for units in sizes[:-1] or sizes:
         gain = _attention_helps(by_size[units], "recall", "recall", LEAST_RECALL_GAIN)
         yield "6G", f"Without attention, a network of {units} units recalls less.", [gain]
-    recall = by_attention(by_size[sizes[-1]], "recall")
-    gap = (recall["with"] - recall["without"]).mean()
-    evidence = f"{_means(recall, 'recall')}, a gap of {gap:.3f} (needs under {LEAST_RECALL_GAIN})"
-    closed = Check(bool(abs(gap) < LEAST_RECALL_GAIN), evidence)
-    yield "6G", f"With {sizes[-1]} units, attention makes no difference to recall.", [closed]
+    if len(sizes) > 1:
+        statement = f"With {sizes[-1]} units, attention makes no difference to recall."
+        yield "6G", statement, [_recalls_alike(by_size[sizes[-1]])]
 
     gain = _attention_helps(by_size[sizes[0]], "primacy", "primacy", LEAST_PRIMACY_GAIN)
     yield "6H", f"Without attention, a network of {sizes[0]} units loses primacy.", [gain]
@@ -136,6 +134,12 @@ def _fig6(networks: pd.DataFrame) -> Iterator[Checked]:
     yield "6F", "Without attention, there is no backward contiguity at any stage.", checks
 
 
+def _by_size(networks: pd.DataFrame) -> dict[int, pd.DataFrame]:
+    """The networks of each number of units, the smallest first."""
+    sizes = sorted(networks["units"].unique())
+    return {units: networks[networks["units"] == units] for units in sizes}
+
+
 def _attention_helps(networks: pd.DataFrame, column: str, label: str, least: float) -> Check:
     """Whether attention adds at least this much to a measure, reliably over the seeds."""
     values = by_attention(networks, column)
@@ -146,6 +150,14 @@ def _attention_helps(networks: pd.DataFrame, column: str, label: str, least: flo
     p = paired_test(gains, "greater")["p"]
     evidence += f", positive on {(gains > 0).sum()} of {len(gains)} seeds, p = {p:.2g}"
     return Check(bool(gains.mean() >= least and p < ALPHA), evidence)
+
+
+def _recalls_alike(networks: pd.DataFrame) -> Check:
+    """Whether the mean recall is much the same with and without attention."""
+    recall = by_attention(networks, "recall")
+    gap = (recall["with"] - recall["without"]).mean()
+    evidence = f"{_means(recall, 'recall')}, a gap of {gap:.3f} (needs under {LEAST_RECALL_GAIN})"
+    return Check(bool(abs(gap) < LEAST_RECALL_GAIN), evidence)
 
 
 def _means(values: pd.DataFrame, label: str) -> str:

@@ -39,7 +39,7 @@ class Critic(eqx.Module):
         self.first = jnp.float32(random.uniform(-bound, bound, (inputs, CRITIC_WIDTH)))
         self.second = jnp.zeros(CRITIC_WIDTH, jnp.float32)
 
-    def __call__(self, outcome: Outcome, reward_for_correct: Array) -> Array:
+    def __call__(self, outcome: Outcome, reward_for_correct: float) -> Array:
         """The value before each event of one recall."""
         events, length = outcome.recalled.shape
         counts = jnp.column_stack([outcome.left, jnp.arange(events), jnp.full(events, length / 4)])

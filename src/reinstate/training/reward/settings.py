@@ -101,7 +101,7 @@ class RewardTraining:
             value = getattr(self, field.name)
             if value is not OPEN:
                 given[field.name] = checked_option(field, value)
-        choices = {"recipe": "fast", "pretrain": "serial"} | given
+        choices: Record = {"recipe": "fast", "pretrain": "serial"} | given
         defaults = default_settings(choices["recipe"], choices["pretrain"], self.quick)
         values = defaults | choices
         for field in fields:
@@ -170,4 +170,5 @@ class RewardTraining:
     @classmethod
     def from_record(cls, record: Record) -> Self:
         """The settings that `record` describes."""
-        return cls(**{"recipe": "paper"} | record)
+        settings: Record = {"recipe": "paper", **record}
+        return cls(**settings)
