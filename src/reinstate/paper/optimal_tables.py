@@ -19,7 +19,7 @@ PEOPLE = "People"
 RATIONAL = "Rational-CMR"
 # Which checkpoints are shown, as fractions of the way through them. Fixed, and not picked by eye.
 EARLY_CHECKPOINTS = (0, 0.15, 0.3, 0.45, 0.6)
-ABLATION_CHECKPOINTS = (0.15, 0.45)
+ABLATION_CHECKPOINTS = (0.15, 0.3)
 
 
 def fig4(runs: Runs, rational: RecallData, people: RecallData) -> pd.DataFrame:
