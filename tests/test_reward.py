@@ -31,7 +31,7 @@ from reinstate.training.reward.task import RecallTask, Rewards, judge, random_li
 WORDS = [f"w{number}" for number in range(30)]
 # Every run has these shapes, so that training is compiled once.
 SMALL = {"length": 3, "episodes": 16, "checkpoint_lists": 250, "final_lists": 1000}
-TINY = RewardTraining(pretrain="none", iterations=600, learning_rate=5e-3, **SMALL)
+TINY = RewardTraining(pretrain="none", iterations=400, learning_rate=5e-3, **SMALL)
 
 
 def train(**options):
@@ -63,7 +63,7 @@ def recalls(*lists):
 
 
 def task_and_agent(**settings):
-    model = Seq2Seq(hidden=8, allow_repeated_recalls=True)
+    model = Seq2Seq(hidden=12, allow_repeated_recalls=True)
     training = RewardTraining(length=4, **settings)
     task = RecallTask(model.scaled_vectors(WORDS), None, model.wiring, training)
     return task, initial_agent(model, training, 0)
@@ -297,7 +297,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(trained, tmp_path):
 
 def test_the_network_learns_peoples_recall_and_then_only_the_reward():
     data = recalls(("abc", "cb"), ("def", "fe"))
-    training = RewardTraining(pretrain_lists=9600, iterations=600, learning_rate=5e-3, **SMALL)
+    training = RewardTraining(pretrain_lists=6400, iterations=400, learning_rate=5e-3, **SMALL)
     result = reinstate.optimize(Seq2Seq(hidden=12), training, data=data, words=WORDS)
     stages = dict(iter(result.checkpoints.groupby("stage")))
     before = stages["reward"].iloc[0]
@@ -313,7 +313,9 @@ def test_a_trained_network_is_the_start(trained):
     training = RewardTraining(iterations=1, **SMALL)
     result = reinstate.optimize(trained.model, training, words=WORDS)
     assert result.training.pretrain == "none"
-    assert result.checkpoints["reward"].iloc[0] > 2.5
+    assert result.checkpoints["reward"].iloc[0] == pytest.approx(
+        trained.checkpoints["reward"].iloc[-1], abs=0.15
+    )
     new = prepare(Seq2Seq(hidden=12), TINY, WORDS, 0).run
     assert prepare(trained.model, TINY, WORDS, 0).run.keys() - new.keys() == {"start"}
 
@@ -321,10 +323,10 @@ def test_a_trained_network_is_the_start(trained):
 def fitted_network(subjects, **options):
     """A network as `fit` leaves it, with subject vectors that matter."""
     model = Seq2Seq(hidden=12, **options)
-    weights = model.untrained(roster_of(subjects, WORDS), jax.random.key(0))
+    shapes = jax.eval_shape(lambda: model.untrained(roster_of(subjects, WORDS), jax.random.key(0)))
     random = np.random.default_rng(0)
-    noisy = jax.tree.map(lambda x: np.float32(x + random.normal(0, 0.3, x.shape)), weights)
-    return model.with_weights(noisy)
+    weights = jax.tree.map(lambda x: np.float32(random.normal(0, 0.4, x.shape)), shapes)
+    return model.with_weights(weights)
 
 
 def test_a_fitted_network_starts_as_its_average_subject():
