@@ -9,9 +9,6 @@ from scipy.special import softmax
 import reinstate
 from reinstate import DataError, ModelError, Seq2Seq, StorageError, StudyList, Training
 from reinstate.data.vectors import table_of_vectors
-from reinstate.models.networks import Weights
-from reinstate.models.runtime import precision
-from reinstate.training.method import Trained
 
 BRIEF = Training(steps=2, batch=4, test=0, learning_rate=0.05)
 # Each new shape of data is compiled anew, so tests use lists like these where they can.
@@ -33,23 +30,10 @@ WIRINGS = {
 }
 
 
-class FirstWeights(Training):
-    """Keeps the initial weights, which follow the equations as well as any."""
-
-    def train(self, model, task, runner):
-        roster = model.roster(task.data)
-        with precision(False):
-            networks = model.untrained(roster, jax.random.key(0)).networks
-            weights = Weights(networks, model.inverse(roster, 0), roster)
-        roles = self.split(task.data, 0)
-        return Trained(model.with_weights(weights), roles, np.zeros(1), np.ones(1, dtype=bool))
-
-
 @pytest.fixture(scope="module", params=WIRINGS)
 def fit(request):
-    is_trained = request.param in ("default", "paper, free to intrude")
     model = Seq2Seq(**WIRINGS[request.param] | {"hidden": 6})
-    return reinstate.fit(model, DATA, method=BRIEF if is_trained else FirstWeights())
+    return reinstate.fit(model, DATA, method=BRIEF)
 
 
 @jax.jit
