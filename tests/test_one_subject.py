@@ -14,7 +14,7 @@ from reinstate import Hybrid, Seq2Seq, StudyList, Training
 from reinstate.analysis.distance import curve_grids, rmse
 from reinstate.models.seq2seq.inverse import InverseEmbedding
 from reinstate.models.seq2seq.network import Network, Wiring
-from reinstate.training.random_lists import LENGTH, random_recalls
+from reinstate.training.random_lists import random_recalls
 from reinstate.training.words import redraw_words, words_of
 
 
@@ -84,10 +84,10 @@ def test_redrawn_lists_keep_their_structure(seed):
 
 
 def test_random_recalls_have_no_primacy_recency_or_direction():
-    recalls = random_recalls(20_000, np.random.default_rng(0))
-    counts = (recalls[:, :, None] == np.arange(1, LENGTH + 1)).sum(axis=1)
+    recalls = random_recalls(20_000, 16, np.random.default_rng(0))
+    counts = (recalls[:, :, None] == np.arange(1, 17)).sum(axis=1)
     assert counts.max() == 1
-    np.testing.assert_allclose(np.bincount(recalls[:, 0])[1:] / 20_000, 1 / LENGTH, atol=0.006)
+    np.testing.assert_allclose(np.bincount(recalls[:, 0])[1:] / 20_000, 1 / 16, atol=0.006)
     spc = counts.mean(axis=0)
     np.testing.assert_allclose(spc, spc[::-1], atol=0.015)
     assert max(spc[0], spc[-1]) < spc.mean()

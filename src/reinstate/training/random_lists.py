@@ -19,7 +19,8 @@ from reinstate.training.batches import Lists
 from reinstate.training.learners import Setup
 from reinstate.training.words import redraw_words
 
-LENGTH = 16
+# Random lists are as long as the data's longest, within these limits.
+SHORTEST, LONGEST = 16, 40
 FEWEST_RECALLS = 4
 # After a recall, each remaining word has the weight |lag|^−STEEPNESS + JUMP_WEIGHT.
 STEEPNESS = 4.0
@@ -30,35 +31,42 @@ LEARNING_RATE = 0.01
 STEPS_AVERAGED = 50
 
 
-def random_recalls(count: int, random: np.random.Generator) -> np.ndarray:
-    """(count, LENGTH + 1) recalls that start anywhere, mostly step to a neighbour, and end in 0."""
-    lists, positions = np.arange(count), np.arange(1, LENGTH + 1)
-    recalls = np.zeros((count, LENGTH + 1), np.int32)
-    available = np.ones((count, LENGTH), dtype=bool)
-    weights = np.ones((count, LENGTH))
-    for output in range(LENGTH):
+def random_recalls(count: int, length: int, random: np.random.Generator) -> np.ndarray:
+    """(count, length + 1) recalls that start anywhere, mostly step to a neighbour, and end in 0."""
+    lists, positions = np.arange(count), np.arange(1, length + 1)
+    recalls = np.zeros((count, length + 1), np.int32)
+    available = np.ones((count, length), dtype=bool)
+    weights = np.ones((count, length))
+    for output in range(length):
         totals = (weights * available).cumsum(axis=1)
         drawn = (totals > random.random((count, 1)) * totals[:, -1:]).argmax(axis=1)
         recalls[:, output] = positions[drawn]
         available[lists, drawn] = False
         lags = np.abs(positions - positions[drawn, None]).clip(min=1)
         weights = lags**-STEEPNESS + JUMP_WEIGHT
-    recalled = random.integers(FEWEST_RECALLS, LENGTH, size=(count, 1), endpoint=True)
-    return np.where(np.arange(LENGTH + 1) < recalled, recalls, 0)
+    recalled = random.integers(FEWEST_RECALLS, length, size=(count, 1), endpoint=True)
+    return np.where(np.arange(length + 1) < recalled, recalls, 0)
 
 
 @precision(False)
-def pretrain(setup: Setup, dimensions: int, steps: int, seed: int, progress: Progress) -> Piece:
-    """The weights after this many steps on random recalls of random vectors of these dimensions."""
+def pretrain(
+    setup: Setup, dimensions: int, length: int, steps: int, seed: int, progress: Progress
+) -> Piece:
+    """The weights after this many steps on random recalls of random vectors.
+
+    Args:
+        dimensions, length: those of the word vectors, and of the data's longest list.
+    """
+    length = min(max(length, SHORTEST), LONGEST)
     random = np.random.default_rng(seed)
     pool = {"vectors": at_standard_length(random.normal(size=(POOL_SIZE, dimensions)))}
-    recalls = random_recalls(steps * BATCH, random).reshape(steps, BATCH, -1)
-    items = cast(Array, np.tile(np.arange(1, LENGTH + 1, dtype=np.int32), (BATCH, 1)))
+    recalls = random_recalls(steps * BATCH, length, random).reshape(steps, BATCH, -1)
+    items = cast(Array, np.tile(np.arange(1, length + 1, dtype=np.int32), (BATCH, 1)))
 
     learner = setup.learner(LEARNING_RATE, STEPS_AVERAGED, int(np.count_nonzero(recalls)))
     for step, events in enumerate(recalls, 1):
         features = {
-            "vectors": np.zeros((BATCH, LENGTH, dimensions), np.float32),
+            "vectors": np.zeros((BATCH, length, dimensions), np.float32),
             "subject": np.zeros(BATCH, np.int32),
         }
         study = StudyList(items, features, has_repeats=False)

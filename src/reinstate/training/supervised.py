@@ -165,7 +165,9 @@ def train(
 
     first_networks = initial.networks
     if training.pretraining:
-        pretrained = _pretrained(model, initial.networks[0], training.pretraining, seed, runner)
+        pretrained = _pretrained(
+            model, initial.networks[0], data, training.pretraining, seed, runner
+        )
         first_networks = (pretrained,) * len(initial.networks)
 
     jobs = {}
@@ -195,11 +197,14 @@ def train(
     return Trained(model.with_weights(Weights(networks, inverse, roster)), roles, epochs, converged)
 
 
-def _pretrained(model: NetworkModel, network: Any, steps: int, seed: int, runner: Runner) -> Any:
+def _pretrained(
+    model: NetworkModel, network: Any, data: RecallData, steps: int, seed: int, runner: Runner
+) -> Any:
     """The network after pre-training, which every subject then starts from."""
     # Random vectors are no words that an inverse embedding could name, so a pointer reads out.
     setup = Setup.of(model, network, inverse=None)
-    job = partial(pretrain, setup, model.vectors.dimensions, steps, seed)
+    length = data.presented.shape[1]
+    job = partial(pretrain, setup, model.vectors.dimensions, length, steps, seed)
     (piece,) = runner.part("pretraining", end=0).pieces({"network": job})
     return from_piece(piece, network)
 
