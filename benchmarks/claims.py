@@ -1,7 +1,7 @@
 """The runs behind docs/claims.md and docs/optimize.md, and a table of each condition.
 
 Usage: claims.py FOLDER [CONDITION...]. Without conditions it runs all of them, which takes about
-an hour and a half of one core. It resumes if interrupted. With `--seed 10 --out FOLDER/people`
+an hour and a half of one core. It resumes if interrupted. With `--seed 20 --out FOLDER/people`
 or `FOLDER/serial`, `reinstate reproduce` finds these networks and draws its figures from them.
 """
 
@@ -18,7 +18,7 @@ from reinstate.runs.jobs import Runner
 from reinstate.training.reward.optimizer import prepare
 
 # The settings were chosen on other seeds.
-SEEDS = range(10, 18)
+SEEDS = range(20, 28)
 MEASURES = [
     "recall_before_reward",
     "recall",

@@ -22,7 +22,6 @@ from reinstate.models.seq2seq.gru import GRU
 from reinstate.training.reward import ppo, pretraining
 from reinstate.training.reward.agent import average_subject, initial_agent
 from reinstate.training.reward.behaviour import transition_shares
-from reinstate.training.reward.muon import orthogonalised
 from reinstate.training.reward.optimizer import prepare
 from reinstate.training.reward.people import recalls_of_people
 from reinstate.training.reward.schedule import CHECKPOINTS, Schedule
@@ -150,16 +149,6 @@ def test_keys_and_the_temperature_carry_gradient_only_if_asked():
         found = gradient(network, task)
         assert np.any(found.encoder.from_input) == key_gradient
         assert found.log_sharpness == (temperature == 0)
-
-
-@pytest.mark.parametrize("shape", [(4, 9), (9, 4)])
-def test_muons_step_keeps_the_singular_vectors_and_evens_the_values(shape):
-    random = np.random.default_rng(0)
-    left, _, right = np.linalg.svd(random.normal(size=shape), full_matrices=False)
-    step = jax.jit(orthogonalised)((left * [5, 1, 0.3, 0.05]) @ right)
-    values = left.T @ np.array(step) @ right.T
-    np.testing.assert_allclose(values, np.diag(values.diagonal()), atol=1e-4)
-    np.testing.assert_allclose(values.diagonal(), 1, atol=0.35)
 
 
 def test_rewards():

@@ -18,7 +18,13 @@ from reinstate.training.reward.schedule import (
     Schedule,
     Stretch,
 )
-from reinstate.training.reward.steps import Learner, fresh_learner, pretrain, reinforce
+from reinstate.training.reward.steps import (
+    Learner,
+    pretrain,
+    pretraining_learner,
+    reinforce,
+    reward_learner,
+)
 from reinstate.training.reward.task import RecallTask
 
 
@@ -27,7 +33,7 @@ def run_schedule(
 ) -> tuple[Network, list[Record], dict[Stretch, Piece]]:
     """The final network, a row of history for each stretch, and each checkpoint's record."""
     stretches = schedule.stretches
-    learner = fresh_learner(agent)
+    learner = _fresh_learner(agent, schedule, stretches[0])
     history = []
     checkpoints: dict[Stretch, Piece] = {}
     done = 0
@@ -35,13 +41,16 @@ def run_schedule(
     if state:
         saved = _saved_checkpoints(journal, stretches[: int(state["done"])])
         if saved is not None:
-            learner = from_piece(state, learner)
+            done = int(state["done"])
+            learner = from_piece(state, _fresh_learner(agent, schedule, stretches[done - 1]))
             history = json.loads(str(state["history"]))
             checkpoints = saved
-            done = int(state["done"])
 
     for stretch in stretches[done:]:
         done += 1
+        if stretch.start == 0:
+            # The gradients of one stage say nothing of those of the next.
+            learner = _fresh_learner(learner.agent, schedule, stretch)
         if stretch.end > stretch.start:
             learner, means = _train_stretch(task, learner, schedule, stretch)
             history.append({"stage": stretch.stage, "step": stretch.end, **means})
@@ -55,13 +64,17 @@ def run_schedule(
     return learner.agent.network, history, checkpoints
 
 
+def _fresh_learner(agent: Agent, schedule: Schedule, stretch: Stretch) -> Learner:
+    """The agent with the optimiser of the stretch's stage, which remembers no gradients."""
+    if stretch.stage == PRETRAINING:
+        return pretraining_learner(agent, schedule.settings.pretrain_optimiser)
+    return reward_learner(agent)
+
+
 def _train_stretch(
     task: RecallTask, learner: Learner, schedule: Schedule, stretch: Stretch
 ) -> tuple[Learner, dict[str, float]]:
     """The learner after a stretch, and the means of its losses over the stretch's steps."""
-    if stretch.start == 0:
-        # The gradients of one stage say nothing of those of the next.
-        learner = fresh_learner(learner.agent)
     settings = schedule.settings
     if stretch.stage == PRETRAINING:
         sinkhorn = None

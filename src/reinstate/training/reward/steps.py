@@ -14,28 +14,39 @@ from reinstate.models.seq2seq.network import Network
 from reinstate.training.reward import ppo
 from reinstate.training.reward.agent import Agent
 from reinstate.training.reward.compiling import compiled
-from reinstate.training.reward.muon import MOMENTUM, muon_steps
 from reinstate.training.reward.pretraining import sequence_loss, set_loss
 from reinstate.training.reward.schedule import PretrainingSteps, RewardSteps
 from reinstate.training.reward.task import RecallTask, judge, recall
 
-# Muon takes its momentum from here too.
-ADAM = optax.scale_by_adam(b1=MOMENTUM)
-# Muon's gradients are clipped to this norm, so that one bad batch does not fill its momentum.
-MUON_GRADIENT_NORM = 1.0
+ADAM = optax.scale_by_adam()
+# Each gives the change in the weights at a learning rate of 1.
+PRETRAINING_OPTIMISERS = {
+    "adam": optax.adam(1.0),
+    "muon": optax.chain(
+        # One bad batch would otherwise fill the momentum.
+        optax.clip_by_global_norm(1.0),
+        # Steps of this root mean square are about as large as Adam's, so both take one rate.
+        optax.contrib.muon(1.0, beta=0.9, consistent_rms=0.2),
+    ),
+}
 
 Measures = dict[str, Array]
 
 
 class Learner(NamedTuple):
-    """An agent, with Adam's moments."""
+    """An agent, with its optimiser's moments."""
 
     agent: Agent
     moments: Any
 
 
-def fresh_learner(agent: Agent) -> Learner:
-    """The agent as a learner with no memory of earlier gradients."""
+def pretraining_learner(agent: Agent, optimiser: str) -> Learner:
+    """The agent as `pretrain` takes it, with no memory of earlier gradients."""
+    return Learner(agent, PRETRAINING_OPTIMISERS[optimiser].init(agent.network))
+
+
+def reward_learner(agent: Agent) -> Learner:
+    """The agent as `reinforce` takes it, with no memory of earlier gradients."""
     return Learner(agent, ADAM.init(agent))
 
 
@@ -59,18 +70,16 @@ def pretrain(
         return set_loss(task, network, words, *sinkhorn)
 
     def step(learner: Learner, index: Array) -> tuple[Learner, Measures]:
-        def loss(agent: Agent) -> Array:
-            of_each = jax.vmap(partial(loss_of_list, agent.network))
+        def loss(network: Network) -> Array:
+            of_each = jax.vmap(partial(loss_of_list, network))
             return of_each(steps.lists[index], steps.events[index]).mean()
 
-        value, gradient = jax.value_and_grad(loss)(learner.agent)
-        if optimiser == "muon":
-            gradient = _clipped(gradient, MUON_GRADIENT_NORM)
-        updates, moments = ADAM.update(gradient, learner.moments)
-        update = updates.network
-        if optimiser == "muon":
-            update = muon_steps(update, moments.mu.network, gradient.network)
-        network = _descend(learner.agent.network, update, steps.rates[index])
+        network = learner.agent.network
+        value, gradient = jax.value_and_grad(loss)(network)
+        change, moments = PRETRAINING_OPTIMISERS[optimiser].update(
+            gradient, learner.moments, network
+        )
+        network = jax.tree.map(lambda old, new: old + steps.rates[index] * new, network, change)
         return Learner(Agent(network, learner.agent.critic), moments), {"pretraining_loss": value}
 
     return _repeat(step, learner, steps.number, ["pretraining_loss"])
