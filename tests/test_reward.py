@@ -286,7 +286,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(trained, tmp_path):
 
 def test_the_network_learns_peoples_recall_and_then_only_the_reward():
     data = recalls(("abc", "cb"), ("def", "fe"))
-    training = RewardTraining(pretrain_lists=6400, iterations=400, learning_rate=5e-3, **SMALL)
+    # With fewer episodes in a step, the outcome depends on the seed.
+    sizes = SMALL | {"episodes": 128}
+    training = RewardTraining(pretrain_lists=6400, iterations=400, learning_rate=5e-3, **sizes)
     result = reinstate.optimize(Seq2Seq(hidden=12), training, data=data, words=WORDS)
     stages = dict(iter(result.checkpoints.groupby("stage")))
     before = stages["reward"].iloc[0]
@@ -294,7 +296,7 @@ def test_the_network_learns_peoples_recall_and_then_only_the_reward():
     assert before[2:].equals(stages["pretraining"].iloc[-1][2:])
     assert before["recall"] == pytest.approx(2 / 3, abs=0.03)
     assert before["backward_transitions"] > 0.9
-    assert stages["reward"]["recall"].iloc[-1] > 0.9
+    assert stages["reward"]["recall"].iloc[-1] > 0.95
     assert len(result.by_step(result.checkpoints)) == len(result.checkpoints) - 1
 
 

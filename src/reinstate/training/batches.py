@@ -34,12 +34,14 @@ class Lists(NamedTuple):
         """The lists in these rows."""
         return jax.tree.map(lambda field: field[rows], self)
 
-    def batches(self, rows: np.ndarray, size: int) -> Iterator["Lists"]:
+    def batches(self, rows: np.ndarray, size: int, round_to: int = 0) -> Iterator["Lists"]:
         """Copies of the lists in these rows, `size` at a time.
 
-        Each shape is compiled, so the last batch is filled up with lists that score nothing.
+        Each shape is compiled, so the last batch is filled up with lists that score nothing, to a
+        multiple of `round_to` lists. By default that is `size`.
         """
-        padded_rows = np.resize(rows, math.ceil(len(rows) / size) * size)
+        round_to = round_to or size
+        padded_rows = np.resize(rows, math.ceil(len(rows) / round_to) * round_to)
         usual_width = self.study.items.shape[1] + 1
         for start in range(0, len(rows), size):
             study, events, scored = self.take(padded_rows[start : start + size])

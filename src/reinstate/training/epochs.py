@@ -29,12 +29,15 @@ def train_network(
     train_rows = np.flatnonzero(roles == TRAIN)
     validation_rows = np.flatnonzero(roles == VALIDATION)
     # A power of two, since each size is compiled.
-    validation_size = min(training.batch, 2 ** len(validation_rows).bit_length())
+    validation_size = min(training.batch, 2 ** (len(validation_rows) - 1).bit_length())
     validation = list(lists.batches(validation_rows, validation_size))
     passes = max(1, training.least_steps * training.batch // len(train_rows))
     steps_averaged = training.averaging * passes * len(train_rows) / training.batch
     events = int(lists.scored[train_rows].sum())
     learner = Learner(setup, training.learning_rate, steps_averaged, events)
+    # A smaller last batch is worth compiling only where it is a large share of an epoch.
+    is_short_epoch = passes * len(train_rows) < 4 * training.batch
+    round_to = math.ceil(training.batch / 4) if is_short_epoch else training.batch
     pool = words_of(lists.take(train_rows).study) if training.redraw else None
 
     best = setup.network
@@ -42,7 +45,7 @@ def train_network(
     best_epoch = 0
     for epoch in range(1, training.steps + 1):
         order = np.concatenate([random.permutation(train_rows) for _ in range(passes)])
-        for batch in lists.batches(order, training.batch):
+        for batch in lists.batches(order, training.batch, round_to):
             if pool is not None:
                 redraw_words(batch.study, pool, random)
             if training.noise:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from reinstate.models.seq2seq.layers import uniform
+from reinstate.models.seq2seq.layers import uniform, with_fast_gradient
 
 
 class GRU(eqx.Module):
@@ -48,10 +48,10 @@ class GRU(eqx.Module):
 
     def run(self, hidden: Array, inputs: Array) -> Array:
         """The hidden state after each of (steps, inputs)."""
-        projected = self.project(inputs)
         if len(inputs) == 0:
             return jnp.zeros((0, len(hidden)))
-        return _run(self, hidden, projected)
+        gru = with_fast_gradient(self)
+        return _run(gru, hidden, gru.project(inputs))
 
     def _gate(self, hidden: Array, recurrent: Array, projected: Array) -> Array:
         """h′, given h, U·h and W·x + b."""

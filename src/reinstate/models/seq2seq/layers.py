@@ -1,5 +1,7 @@
 """The network's building blocks."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -11,6 +13,15 @@ MASKED = -1e30
 def uniform(key: Array, *shape: int) -> Array:
     """Initial weights within ±1 / √(inputs), where inputs is the first axis."""
     return jax.random.uniform(key, shape, jnp.float32, -1, 1) / shape[0] ** 0.5
+
+
+def with_fast_gradient(weights: Any) -> Any:
+    """The same weights, for use in products x·W over many rows.
+
+    JAX gives the gradient of W as (gᵀ·x)ᵀ. Without a barrier XLA turns that into xᵀ·g, for which
+    its routine on a CPU is half as fast.
+    """
+    return jax.tree.map(lambda matrix: lax.optimization_barrier(matrix.T).T, weights)
 
 
 def attend(query: Array, keys: Array, present: Array) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from jax import Array
 from reinstate.models.protocol import State, StudyList
 from reinstate.models.seq2seq.gru import GRU
 from reinstate.models.seq2seq.inverse import InverseEmbedding
-from reinstate.models.seq2seq.layers import MASKED, attend, uniform, unit
+from reinstate.models.seq2seq.layers import MASKED, attend, uniform, unit, with_fast_gradient
 
 FIRST_SHARPNESS = 10.0
 # A pointer on raw cosines gives this weight to what has no positive cosine.
@@ -142,9 +142,10 @@ class Decoding(State):
         hidden = self.network.decoder.run(self.hidden, self._decoder_input(recalls))
         used_up = ~jax.vmap(self._stays_available)(recalls)
         remaining = jnp.cumsum(used_up, axis=0) == 0
+        start = dataclasses.replace(self, network=with_fast_gradient(self.network))
 
         def observe_at(hidden: Array, remaining: Array, earlier: Array, event: Array) -> Any:
-            state = self._replace(hidden, self.available & remaining, self.responses + earlier)
+            state = start._replace(hidden, self.available & remaining, self.responses + earlier)
             return observe(state, event)
 
         hidden = jnp.vstack([self.hidden, hidden])
