@@ -40,7 +40,7 @@ def test_the_line_that_is_not_text_is_named(tmp_path, monkeypatch, bad, chunk):
     monkeypatch.setattr(files, "CHUNK_BYTES", chunk)
     (tmp_path / "a").write_bytes("é\nb\nc".encode() + bad)
     with pytest.raises(DataError, match="line 3: this is not UTF-8"):
-        files.read_text(tmp_path / "a")
+        list(files.read_lines(tmp_path / "a"))
 
 
 def test_a_small_file_reserves_little(tmp_path):

@@ -91,8 +91,8 @@ BAD = {
     "open quote": (CLEAN.replace("elk", '"elk'), "unclosed quote"),
     "two open quotes": (CLEAN.replace("owl", '"owl', 2), "row 4.*unclosed quote"),
     "nul": (CLEAN.replace("elk", "cat\0s"), "line 6.*UTF-8"),
-    "latin-1": (CLEAN.replace("elk", "élan").encode("latin-1"), "line 6.*UTF-8"),
-    "utf-16": (CLEAN.encode("utf-16"), "UTF-8"),
+    "no encoding of Excel's": (CLEAN.encode().replace(b"elk", b"\x81lk"), "not UTF-8"),
+    "utf-16 with no mark": (CLEAN.encode("utf-16-le"), "UTF-8"),
 }
 
 
@@ -101,6 +101,13 @@ def test_bad_input_is_named_with_its_file(tmp_path, fault):
     text, message = BAD[fault]
     with pytest.raises(DataError, match=rf"lists\.csv.*{message}"):
         read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8", "utf-8-sig"])
+def test_excels_encodings_give_the_same_words(tmp_path, encoding):
+    data = read_text(tmp_path, CLEAN.replace("cat", "œuf’s").encode(encoding))
+    assert "œuf’s" in data.vocabulary
+    assert any("cp1252" in note for note in data.notes) == (encoding == "cp1252")
 
 
 def test_missing_and_damaged_files(tmp_path):

@@ -14,6 +14,18 @@ class DataError(ReinstateError):
     """Recall data, or a selection from it, cannot be used as given."""
 
 
+class AdvisedError(DataError):
+    """Data that were not understood. The message's last line is a command that may read them."""
+
+    def __init__(self, explanation: str, command: str) -> None:
+        super().__init__(explanation, command)
+        self.explanation = explanation
+        self.command = command
+
+    def __str__(self) -> str:
+        return f"{self.explanation}\n{self.command}"
+
+
 class ModelError(ReinstateError):
     """A model, or the parameter values given to it, cannot be used as given."""
 

@@ -33,6 +33,7 @@ def arc(data: DataLike, category: str = "category", *, by: By = None) -> pd.Data
     Errors are removed first. A list whose order could make no difference has no score.
     """
     data = read(data)
+    data.require_order("clustering")
     recalled = _recalled_categories(data, data.study_categories(category))
     per_category = (recalled[:, :, None] == np.arange(1, recalled.max() + 1)).sum(axis=1)
     recall_count = per_category.sum(axis=1)
@@ -53,6 +54,7 @@ def lbc(data: DataLike, category: str = "category", *, by: By = None) -> pd.Data
     first. A list with no correct recall has no score.
     """
     data = read(data)
+    data.require_order("clustering")
     studied = np.where(data.first_presentations, data.study_categories(category), 0)
     recalled = _recalled_categories(data, studied)
     recall_count = np.count_nonzero(recalled, axis=1)

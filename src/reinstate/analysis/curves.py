@@ -66,7 +66,7 @@ def stop_probability(data: DataLike, *, by: By = None) -> pd.DataFrame:
     # Every list could have stopped before its first recall.
     groups = tally.groups.of_responses(np.arange(len(data)), np.array(-1))
     tally.count(groups, 0, actual=total == 0, possible=np.full(len(data), True))
-    for step in choices(data):
+    for step in choices(data, any_order=tally.groups.of_whole_lists):
         groups = tally.groups.of_responses(step.lists, step.response)
         recalled_so_far = step.output + 1
         stopped = total[step.lists] == recalled_so_far

@@ -44,11 +44,14 @@ class Choices(NamedTuple):
         return Choices(*(field[keep] for field in self))
 
 
-def choices(data: RecallData, *, after: int = 0) -> Iterator[Choices]:
+def choices(data: RecallData, *, after: int = 0, any_order: bool = False) -> Iterator[Choices]:
     """The correct recalls of all lists, with one `Choices` for each column of `data.recalls`.
 
     Only recalls that directly follow `after` correct ones are given: 1 gives the transitions.
+    Data without the order of recall are refused, unless `any_order` would give the same result.
     """
+    if not any_order:
+        data.require_order("this measure")
     available = data.first_presentations
     correct_so_far = np.zeros(len(data), dtype=int)
     correct_in_a_row = np.zeros(len(data), dtype=int)

@@ -20,6 +20,7 @@ NO_WORD = -2  # Its word was not recorded.
 def repeats(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """The share of responses that repeat a correct recall, and their number `per_list`."""
     data = read(data)
+    data.require_order("counting errors")
     tally = Tally(data, by)
     is_repeat = (data.recalls > 0) & ~data.correct
     tally.count(_response_groups(tally, data), 0, actual=is_repeat, possible=data.recalls != 0)
@@ -34,6 +35,7 @@ def intrusions(data: DataLike, *, by: By = None) -> pd.DataFrame:
     unknown, for words that may have been studied in those.
     """
     data = read(data)
+    data.require_order("counting errors")
     # Lists that a selection left out were still studied, so they are searched too.
     all_data, selected = data.unselected
     order = session_order(all_data)
@@ -62,6 +64,7 @@ def intrusion_lag(data: DataLike, *, by: By = None, max_lag: int = 5) -> pd.Data
     """
     require_at_least(1, max_lag=max_lag)
     data = read(data)
+    data.require_order("counting errors")
     all_data, selected = data.unselected
     order = session_order(all_data)
     if order.renumbered[selected].any():

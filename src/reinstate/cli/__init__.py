@@ -11,9 +11,9 @@ from typing import Annotated
 
 import typer
 
-from reinstate.cli import commands, paper, studies
-from reinstate.cli.console import note
-from reinstate.errors import ReinstateError
+from reinstate.cli import commands, files, paper, studies
+from reinstate.cli.console import note, note_lines
+from reinstate.errors import AdvisedError, ReinstateError
 
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
@@ -30,7 +30,8 @@ for _command in (
     commands.score,
     commands.simulate,
     commands.report,
-    commands.convert,
+    files.convert,
+    files.corrections,
     studies.compare,
     studies.recover,
     paper.optimize,
@@ -66,6 +67,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app()
+    except AdvisedError as error:
+        note_lines(f"Error: {error.explanation}", error.command)
+        sys.exit(1)
     except (ReinstateError, OSError) as error:
         note(f"Error: {error}")
         sys.exit(1)

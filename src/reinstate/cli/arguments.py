@@ -7,9 +7,7 @@ from typer import Argument, Option
 
 Data = Annotated[
     str,
-    Argument(
-        metavar="DATA", help="A table, .mat or .h5 file, matrix or BIDS folder, or example:peers."
-    ),
+    Argument(metavar="DATA", help="A data file, a folder of them, or example:peers."),
 ]
 Where = Annotated[
     list[str] | None,
@@ -66,7 +64,7 @@ Reading = Annotated[
     Option(
         "--read",
         metavar="NAME=VALUE",
-        help="How to read DATA, as in item=Word, length=10 or intrusions=88. Repeatable.",
+        help="How to read DATA, as in item=Word, length=10 or spelling=true. Repeatable.",
     ),
 ]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]

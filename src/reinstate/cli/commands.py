@@ -252,23 +252,3 @@ def report(
     with short_run(workers):
         reinstate.write_report(saved, lists, out, seed=seed, overwrite=overwrite)
     note(f"Wrote {out}")
-
-
-def convert(
-    data: arg.Data,
-    out: Annotated[
-        Path,
-        Option(
-            metavar="FILE", help="The long table as .csv, .tsv, .json or .parquet, or jaxcmr's .h5."
-        ),
-    ],
-    where: arg.Where = None,
-    reading: arg.Reading = None,
-    overwrite: arg.Overwrite = False,
-) -> None:
-    """Write data in another format."""
-    # The value of a --read option may be a file.
-    reading_values = [each.partition("=")[2] for each in reading or []]
-    keep_inputs(out, data, *reading_values)
-    read_data(data, where, reading).write(out, overwrite=overwrite)
-    note(f"Wrote {out}")

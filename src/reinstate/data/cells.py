@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
@@ -45,6 +46,11 @@ def text(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return unicodedata.normalize("NFC", " ".join(str(cell).translate(INVISIBLE).split()))
+
+
+def stored_text(cell: Any) -> str:
+    """A spreadsheet's or JSON's cell as a CSV file would have it, with its line breaks."""
+    return cell.strip() if isinstance(cell, str) else text(cell)
 
 
 def word_key(cell: Any) -> str:
@@ -149,8 +155,8 @@ def tidy_table(table: pd.DataFrame, known: tuple[str, ...], source: str) -> pd.D
             names.append(header_name(name))
         else:
             names.append(text(name) or f"column_{column_number}")
-    for name in names:
-        if names.count(name) > 1:
+    for name, count in Counter(names).items():
+        if count > 1:
             raise DataError(f"{source}: two columns are named {name!r}. Rename or remove one.")
 
     table = table.set_axis(names, axis=1)

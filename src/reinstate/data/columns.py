@@ -16,6 +16,10 @@ from reinstate.errors import DataError, abridge, suggest
 UNIDENTIFIED = "?"
 LIST_KEYS = ("subject", "session", "list")
 EVENT_COLUMNS = ("trial_type", "position", "item")
+# The column with what was typed, where `item` has it split and corrected.
+TYPED = "typed"
+# The column that says that only which words were recalled is known, and not their order.
+ORDER_UNKNOWN = "order_unknown"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +105,20 @@ class RecallColumns(RecallArrays):
     def has_column(self, name: str) -> bool:
         """Whether the long table has this column, in any letter case."""
         return header_name(name) in map(header_name, self._events.columns)
+
+    @property
+    def has_order(self) -> bool:
+        """Whether the order of recall is known in every list."""
+        return ORDER_UNKNOWN not in self._lists or not self._lists[ORDER_UNKNOWN].any()
+
+    def require_order(self, purpose: str) -> None:
+        """Refuse data that only say which words were recalled. `purpose` needs more."""
+        if not self.has_order:
+            raise DataError(
+                f"{self.source} says which words were recalled, but not in what order or with "
+                f"what errors, and {purpose} needs that. These data do give the measures spc and "
+                "stop, and fits and scores with --unordered (unordered=True in Python)."
+            )
 
     def level(self, name: str) -> str:
         """What a column describes: "list", "study" or "recall".

@@ -36,9 +36,11 @@ class RecallData(RecallColumns):
             Repeats are kept, and an intrusion is -1.
         source: where the data came from, for messages.
         notes: what reading left out or had to assume.
+        corrections: what `spelling=True` made of each intrusion that is close to a list word.
     """
 
     notes: tuple[str, ...] = ()
+    corrections: pd.DataFrame | None = None
     # The data that these lists were selected from, and which of its lists they are.
     _selected_from: "tuple[RecallData, np.ndarray] | None" = None
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import count_known_names, map_distinct
+from reinstate.data.cells import count_known_names, is_number, map_distinct
 from reinstate.data.files import PathLike, is_gzipped, read_text, write_file
 from reinstate.data.options import how_to_give
 from reinstate.errors import DataError
@@ -19,6 +19,7 @@ from reinstate.errors import DataError
 DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 ONLY_NUMBERS = re.compile(r'([-\d.,;"\s]|NaN|nan|NA|e\+)+[NAnae]*')
+PHASES = {"study", "recall"}
 LINE_END = re.compile(r"\r\n|\r|\n")
 
 # Spreadsheets run a cell that starts like this. A leading apostrophe keeps it text; text that
@@ -26,12 +27,14 @@ LINE_END = re.compile(r"\r\n|\r|\n")
 FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)'*[=+\-@\t\r]")
 
 
-def read_delimited(path: PathLike, expected: Collection[str]) -> pd.DataFrame:
+def read_delimited(
+    path: PathLike, expected: Collection[str], notes: list[str] | None = None
+) -> pd.DataFrame:
     """A file's cells as text, indexed by the row numbers that a spreadsheet shows.
 
     The header is the line near the top that holds the most of the `expected` column names.
     """
-    text = read_text(Path(path))
+    text = read_text(Path(path), notes)
     if not text.strip():
         raise DataError(f"{path} is empty. Check that it was saved.")
     if ONLY_NUMBERS.fullmatch(text[:1000]):
@@ -119,15 +122,31 @@ def _find_header(text: str, expected: Collection[str]) -> tuple[int, str, int]:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             candidates.append((above, delimiter, cells))
     name_counts = [count_known_names(cells, expected) for _, _, cells in candidates]
-    above, delimiter, cells = candidates[np.argmax(name_counts)]
+    if max(name_counts) > 0:
+        above, delimiter, cells = candidates[np.argmax(name_counts)]
+    else:
+        # The first line that has several cells, parted by whatever gives the most.
+        tabular = [each for each in candidates if sum(map(bool, each[2])) > 1] or candidates
+        above, delimiter, cells = min(tabular, key=lambda each: (each[0], -len(each[2])))
     return above, delimiter, max(len(cells), 1)
 
 
 def _refuse_swallowed_rows(path: PathLike, cells: pd.DataFrame, delimiter: str) -> None:
     """Refuse a cell that holds whole rows, as two stray quotes make of the rows between them."""
 
+    first_cells = set(cells[0].unique())
+
+    def looks_like_a_row(line: str) -> bool:
+        parts = [part.strip() for part in line.split(delimiter)]
+        starts_like_a_row = parts[0] in first_cells or is_number(parts[0])
+        return len(parts) > 1 and (starts_like_a_row or not PHASES.isdisjoint(parts))
+
     def holds_a_row(cell: str) -> bool:
-        return cell.count(delimiter) >= cells.shape[1] - 2 and len(cell.splitlines()) > 1
+        if cell.count(delimiter) < cells.shape[1] - 2:
+            return False
+        # A typed response may have commas and line breaks too, but its lines are only words.
+        later_lines = [line for line in cell.splitlines()[1:] if line.strip(f"{delimiter} ")]
+        return any(map(looks_like_a_row, later_lines))
 
     has_such_a_cell = cells.apply(map_distinct, function=holds_a_row, dtype=bool).any(axis=1)
     rows = cells.index[has_such_a_cell]

@@ -19,6 +19,7 @@ PathLike = str | os.PathLike[str]
 MAX_BYTES = 2**31
 CHUNK_BYTES = 2**20
 MAX_LINE_LENGTH = 2**20
+ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")
 
 
 def is_gzipped(path: Path) -> bool:
@@ -51,9 +52,30 @@ def unreadable_as(path: Path, kind: str) -> Iterator[None]:
         ) from None
 
 
-def read_text(path: Path) -> str:
-    """A UTF-8 file's text, gzipped or not."""
-    return "".join(_decoded(_stored_chunks(path), path))
+def read_text(path: Path, notes: list[str] | None = None) -> str:
+    """A file's text, gzipped or not: UTF-8, or as Excel saves it, in UTF-16 or cp1252.
+
+    Nothing in a file says that it is cp1252, so that is added to the `notes`.
+    """
+    from bs4 import UnicodeDammit
+
+    content = b"".join(_stored_chunks(path))
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    # No text holds a NUL, and the CSV parser would cut a cell short at one.
+    first_nul = text.find("\0")
+    if first_nul >= 0:
+        line = text.count("\n", 0, first_nul) + 1
+        raise _not_text(f"{path}, line {line}")
+    is_whole = not decoded.contains_replacement_characters
+    if text and not (is_whole and decoded.original_encoding in ENCODINGS):
+        raise _not_text(str(path))
+    if decoded.original_encoding == "cp1252" and notes is not None:
+        notes.append(
+            f"{path.name} is not UTF-8, so it was assumed to be cp1252, as Excel saves CSV in "
+            "western Europe and the Americas. If its letters look wrong, save it as 'CSV UTF-8'."
+        )
+    return text
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -118,15 +140,18 @@ def _decoded(chunks: Iterable[bytes], path: Path) -> Iterator[str]:
     line = 1
     try:
         for chunk in chunks:
-            # The CSV parser would cut a cell short at a NUL, which no text holds: make it an error.
+            # No text holds a NUL, so it is made an error.
             yield decoder.decode(chunk.replace(b"\0", b"\xff"))
             line += chunk.count(b"\n")
         yield decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         line += error.object.count(b"\n", 0, error.start)
-        raise DataError(
-            f"{path}, line {line}: this is not UTF-8 text. Save it as that (in Excel, 'CSV UTF-8')."
-        ) from None
+        raise _not_text(f"{path}, line {line}") from None
+
+
+def _not_text(where: str) -> DataError:
+    """The error for bytes that cannot be read as text."""
+    return DataError(f"{where}: this is not UTF-8 text. Save it as that (in Excel, 'CSV UTF-8').")
 
 
 def _lines(chunks: Iterable[bytes], path: Path) -> Iterator[str]:

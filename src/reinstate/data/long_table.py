@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from reinstate.data.advice import NotUnderstoodError
 from reinstate.data.arrays import INTRUSION, pad
 from reinstate.data.cells import labels, map_distinct, numbers, text, word_key
-from reinstate.data.columns import EVENT_COLUMNS, LIST_KEYS, describe_list
+from reinstate.data.columns import EVENT_COLUMNS, LIST_KEYS, ORDER_UNKNOWN, describe_list
 from reinstate.data.dataset import RecallData
 from reinstate.data.description import counted
 from reinstate.data.list_columns import list_values
@@ -68,27 +69,35 @@ def require_few_rows(count: int, source: str) -> None:
         raise DataError(f"{source} is past the limit of {MAX_ROWS:,} events. Split it.")
 
 
+def require_columns(table: pd.DataFrame, source: str) -> None:
+    """Refuse a table that lacks a column of the long table."""
+    missing = [name for name in REQUIRED if name not in table]
+    if missing:
+        names = " or ".join(repr(name) for name in missing)
+        present = abridge(table.columns, 30) or "none"
+        option = how_to_give(f"{missing[0]}=COLUMN")
+        raise NotUnderstoodError(
+            f"{source}: no column is named {names}. A long table needs {', '.join(REQUIRED)}; "
+            f"this one has {present}.",
+            remedy=f"Name yours with {option}. Tables of other shapes are read with study_words= "
+            "and recall_words=, or with output= or recalled=.",
+        )
+
+
 def from_long_table(table: pd.DataFrame, source: str, reading: Reading | None = None) -> RecallData:
     """The checked data set in a long table whose columns have their usual names."""
     reading = reading or Reading()
     require_few_rows(len(table), source)
-    missing = [name for name in REQUIRED if name not in table]
-    if missing:
-        names = " or ".join(repr(name) for name in missing)
-        present = abridge(table.columns, 15) or "none"
-        option = how_to_give(f"{missing[0]}=COLUMN")
-        raise DataError(
-            f"{source}: no column is named {names}. A long table needs {', '.join(REQUIRED)}; "
-            f"this one has {present}. Name yours with {option}."
-        )
+    require_columns(table, source)
     if table.empty:
         raise DataError(f"{source} has a header and no rows. Add study and recall rows.")
     # Rows that are ignored, such as instructions, need belong to no list.
     table = without_ignored(table, source, reading)
     table = _with_phases(_Rows(table, source), reading)
     table = _with_ids(_Rows(table, source))
-    if MISSING_LISTS in table:
-        table[MISSING_LISTS] = _declared_missing(_Rows(table, source))
+    for name in (MISSING_LISTS, ORDER_UNKNOWN):
+        if name in table:
+            table[name] = _declared(_Rows(table, source), name)
     # With `skip_faulty`, each round leaves out the lists that have one kind of fault.
     while True:
         try:
@@ -114,7 +123,7 @@ def without_faulty(
     reading.notes.append(
         f"Left out {counted(len(keys), 'list')} ({names}). The first fault: {fault}"
     )
-    return _without_rows(table, faulty, source, reading)
+    return without_rows(table, faulty, source, reading)
 
 
 def without_ignored(table: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
@@ -126,10 +135,10 @@ def without_ignored(table: pd.DataFrame, source: str, reading: Reading) -> pd.Da
     if not ignored.any():
         return table
     reading.notes.append(f"Left out {counted(int(ignored.sum()), 'row')} of the types to ignore.")
-    return _without_rows(table, ignored.to_numpy(), source, reading)
+    return without_rows(table, ignored.to_numpy(), source, reading)
 
 
-def _without_rows(
+def without_rows(
     table: pd.DataFrame, rows: np.ndarray, source: str, reading: Reading
 ) -> pd.DataFrame:
     """The table without these rows. It is an error if no row is left."""
@@ -199,12 +208,12 @@ def _with_phases(rows: _Rows, reading: Reading) -> pd.DataFrame:
     return rows.table.assign(trial_type=phase)
 
 
-def _declared_missing(rows: _Rows) -> np.ndarray:
-    """For each row, whether any row of its list has a true value in `missing_lists`."""
-    cells = map_distinct(rows.table[MISSING_LISTS], lambda cell: TRUTH_VALUES.get(code_key(cell)))
+def _declared(rows: _Rows, name: str) -> np.ndarray:
+    """For each row, whether any row of its list has a true value in this column."""
+    cells = map_distinct(rows.table[name], lambda cell: TRUTH_VALUES.get(code_key(cell)))
     rows.refuse(
         cells.isna(),
-        f"{MISSING_LISTS} must be True or False. If the column means something else, rename it.",
+        f"{name} must be True or False. If the column means something else, rename it.",
         skippable=False,
     )
     declared = cells.astype(bool)

@@ -2,6 +2,7 @@
 
 import builtins
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,14 +11,22 @@ import pandas as pd
 from reinstate.data.cells import label_key, word_key
 from reinstate.errors import DataError, suggest
 
-CHOICES = {"codes": ("positions", "words"), "blank_lines": ("lists", "skip")}
-SWITCHES = ("skip_faulty", "missing_lists")
-FOR_EVERY_FORMAT = ("pool", *SWITCHES)
+CHOICES = {
+    "codes": ("positions", "words"),
+    "blank_lines": ("lists", "skip"),
+    "unanswered": ("empty", "skip"),
+}
+SWITCHES = ("skip_faulty", "missing_lists", "spelling")
+FOR_EVERY_FORMAT = ("pool", "corrections", "language", *SWITCHES)
 MULTI_VALUED = ("study", "recall", "ignore", "padding", "intrusions", "repeats")
 COLUMN_OPTIONS = ("subject", "session", "list", "trial_type", "position", "item")
 TABLE_OPTIONS = (*COLUMN_OPTIONS, "study", "recall", "ignore")
 CODE_OPTIONS = ("padding", "intrusions", "repeats")
-MATRIX_OPTIONS = (*CODE_OPTIONS, "length", "presented", "subjects", "sessions", *CHOICES)
+MATRIX_ONLY_OPTIONS = ("length", "presented", "subjects", "sessions", "codes", "blank_lines")
+MATRIX_OPTIONS = (*CODE_OPTIONS, *MATRIX_ONLY_OPTIONS)
+# For tables with a row a studied word, and for those with words in columns of their own.
+OUTCOME_OPTIONS = ("output", "recalled")
+WORD_OPTIONS = ("study_words", "recall_words", "key", "unanswered")
 
 
 def how_to_give(setting: str) -> str:
@@ -42,6 +51,17 @@ class Reading:
     study: frozenset[str] = frozenset()
     recall: frozenset[str] = frozenset()
     ignore: frozenset[str] = frozenset()
+    study_words: Any = None
+    recall_words: Any = None
+    key: Any = None
+    unanswered: str | None = None
+    output: str | None = None
+    recalled: str | None = None
+    spelling: bool = False
+    language: str | None = None
+    corrections: Any = None
+    files: str | None = None
+    recalls: str | None = None
     sheet: str | None = None
     variable: str | None = None
     experiment: str | None = None
@@ -62,7 +82,7 @@ class Reading:
     notes: builtins.list[str] = dataclasses.field(default_factory=builtins.list)
 
     @classmethod
-    def from_options(cls, options: dict[str, Any]) -> Self:
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
         """The options in these keywords, whose values may be text from the command line."""
         known = [
             each.name for each in dataclasses.fields(cls) if each.name not in ("given", "notes")
@@ -80,6 +100,15 @@ class Reading:
     def columns(self) -> dict[str, str]:
         """The user's name for each column that they have named."""
         return {name: getattr(self, name) for name in COLUMN_OPTIONS if name in self.given}
+
+    def gives_any(self, names: tuple[str, ...]) -> bool:
+        """Whether the user gave any of these options."""
+        return any(name in names for name in self.given)
+
+    def note_once(self, note: str) -> None:
+        """Add a note, unless another file has given the same one."""
+        if note not in self.notes:
+            self.notes.append(note)
 
     def allow_only(self, source: str, kind: str, *names: str) -> None:
         """Refuse any option but these, and those that every format takes."""

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+EGG = ".egg"
+FIVE_LINES = ".dat"
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 HDF5 = (".h5", ".hdf5")
 JSON_LINES = (".jsonl", ".ndjson")

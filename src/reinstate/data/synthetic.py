@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.cells import numbers
+from reinstate.data.columns import ORDER_UNKNOWN
 from reinstate.data.dataset import INTRUSION, RecallData
 from reinstate.data.long_table import COLUMNS, MISSING_LISTS
 from reinstate.data.sessions import REPETITION, SOURCE_LIST, has_repetitions
@@ -92,6 +93,8 @@ def with_recalls(
     recalls = recalls[origin, repetition, : longest + 1].astype(np.int32)
     presented = data.presented[origin]
     lists = data.lists.iloc[origin].reset_index(drop=True)
+    if ORDER_UNKNOWN in lists:
+        lists[ORDER_UNKNOWN] = False
     if repeats > 1:
         # Lists that are simulated already keep their source, which holds their place in a session.
         if not has_repetitions(data):
@@ -120,6 +123,8 @@ def with_recalls(
         if times is not None:
             at_study = numbers(table[time_column]) if time_column in table else np.nan
             table[time_column] = np.where(studied, at_study, times[list_of_row, output])
+        if ORDER_UNKNOWN in table:
+            table[ORDER_UNKNOWN] = False
         if repeats > 1:
             for name in ("list", SOURCE_LIST, REPETITION):
                 table[name] = lists[name].array.take(list_of_row)

@@ -22,6 +22,7 @@ def write(data: RecallColumns, path: PathLike, *, overwrite: bool) -> None:
             f"{suffix} files are read, not written. Use .csv, .tsv, .json, .parquet or .h5."
         )
     if suffix in suffixes.HDF5:
+        data.require_order("jaxcmr's format")
         write_file(path, hdf5_bytes(data), overwrite=overwrite)
     elif suffix in suffixes.PARQUET:
         write_file(path, data.to_frame().to_parquet(index=False), overwrite=overwrite)

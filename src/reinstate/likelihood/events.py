@@ -97,6 +97,8 @@ def prepare_events(
     if not (isinstance(lb, Real) and 0 <= lb < 1):
         raise ModelError(f"lb must be at least 0 and below 1, such as 1e-7, not {lb}.")
     require_at_least(0, unordered=unordered, seed=seed)
+    if not unordered:
+        data.require_order("the sequence likelihood")
     masks = resolve_masks(mask)
     observed = observed_responses(model, data)
     scored = through_stop(observed.outcomes)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from reinstate.fitting import Fit
 
 SHOWN_MEASURES = ("spc", "pfr", "lag-crp", "stop")
+MEASURES_WITHOUT_ORDER = ("spc", "stop")
 # Simulated lists: enough for a smooth curve for each subject, within a bound on the total.
 LISTS_A_SUBJECT = 1500
 MOST_STUDY_EVENTS = 5_000_000
@@ -99,10 +100,15 @@ def _repeats(fit: "Fit", data: RecallData) -> int:
     return max(LEAST_REPEATS, min(wanted, affordable))
 
 
+def _shown_measures(people: RecallData) -> tuple[str, ...]:
+    """The curves that a report draws of these data."""
+    return SHOWN_MEASURES if people.has_order else MEASURES_WITHOUT_ORDER
+
+
 def _subject_panels(people: RecallData, simulated: RecallData) -> list[sparklines.Sparklines]:
     """For each measure, every subject's small plot of their own curve and the model's."""
     panels = []
-    for name in SHOWN_MEASURES:
+    for name in _shown_measures(people):
         measure = MEASURES[name]
         curves = {"people": measure(people), "model": measure(simulated)}
         panels.append(sparklines.sparklines(name, curves))
@@ -145,11 +151,11 @@ def _group_figure(
     people: RecallData,
     simulated: RecallData,
     model_name: str,
-    measures: Sequence[str] = SHOWN_MEASURES,
+    measures: Sequence[str] = (),
 ) -> str:
     """The image of people's mean curves, with the model's predictive bands."""
     curves = {}
-    for name in measures:
+    for name in measures or _shown_measures(people):
         measure = MEASURES[name]
         band = predictive_band(measure(simulated, by="repetition"))
         curves[name] = {"People": measure(people), model_name: band}

@@ -40,6 +40,7 @@ class Trace:
 def trace(model: Model, data: DataLike, params: ParamsLike = None) -> Trace:
     """The model's state as it follows each list's responses, without those that `score` removes."""
     model, data, values = bind_to_data(model, data, params)
+    data.require_order("a trace")
     history = lists_to_run(model, data)
     in_one_order = take_rows(observed_responses(model, history.data), np.s_[:, None])
     padded = map_lists(model, Follow(_read_event), history, values, in_one_order)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from reinstate.data.advice import NotUnderstoodError
 from reinstate.data.cells import label_key, map_distinct, numbers, text, word_key
 from reinstate.data.columns import UNIDENTIFIED
 from reinstate.data.description import counted
@@ -30,24 +31,43 @@ def is_events(table: pd.DataFrame) -> bool:
     return "position" not in table and {"trial_type", "item_name"} <= set(table)
 
 
+def event_files(folder: Path, reading: Reading) -> list[Path]:
+    """Every `sub-*_beh.tsv` below a folder, or if the experiment has none, `sub-*_events.tsv`."""
+    behaviour = _files(folder, "sub-*_beh.tsv")
+    wanted = word_key(reading.experiment)
+    if any(wanted in ("", word_key(_entity(path.name, "task"))) for path in behaviour):
+        return behaviour
+    # Each kind of recording, such as eeg and meg, may have a copy of the same events.
+    recordings: dict[tuple[str, ...], Path] = {}
+    for path in _files(folder, "sub-*_events.tsv"):
+        ids = tuple(_entity(path.name, entity) for entity in ("task", *ENTITIES.values()))
+        first = recordings.setdefault(ids, path)
+        if first != path:
+            reading.note_once(
+                "Where several recordings have the events of one run, the first was read."
+            )
+    return [*behaviour, *recordings.values()]
+
+
+def _files(folder: Path, pattern: str) -> list[Path]:
+    """The raw data's files below a folder whose names match, in order."""
+    paths = sorted(folder.rglob(pattern))
+    return [path for path in paths if OTHER_FOLDERS.isdisjoint(path.relative_to(folder).parts)]
+
+
 def read_folder(folder: Path, reading: Reading) -> pd.DataFrame:
-    """The long table of every `sub-*_beh.tsv` below a folder, which must be of one experiment."""
-    files = [
-        path
-        for path in sorted(folder.rglob("sub-*_beh.tsv"))
-        if OTHER_FOLDERS.isdisjoint(path.relative_to(folder).parts)
-    ]
-    if not files:
-        raise DataError(f"{folder} cannot be read: it is a folder with no sub-*_beh.tsv in it.")
+    """The long table of the events below a folder, which must be of one experiment."""
+    files = event_files(folder, reading)
     experiments = sorted({_entity(path.name, "task") for path in files})
     chosen = experiments
     wanted = word_key(reading.experiment)
     if wanted:
         chosen = [each for each in experiments if word_key(each) == wanted]
     if len(chosen) != 1:
-        raise DataError(
+        raise NotUnderstoodError(
             f"{folder} holds the experiments {abridge(experiments, 15)}. Name one with "
-            f"{how_to_give('experiment=NAME')}."
+            f"{how_to_give('experiment=NAME')}.",
+            [{"experiment": name} for name in experiments],
         )
     files = [path for path in files if _entity(path.name, "task") == chosen[0]]
     return from_events(dict.fromkeys(files), str(folder), reading)
@@ -209,6 +229,8 @@ def _with_times(table: pd.DataFrame, event_type: pd.Series) -> pd.DataFrame:
         out_of_order = (time.dropna().diff() < 0) & ~is_start
         if out_of_order.any() and time[table["trial_type"].notna()].notna().all():
             table = table.loc[time.sort_values(kind="stable").index]
+    if "rectime" in table and ("rt_ms" not in table or table["rt_ms"].isna().all()):
+        table["rt_ms"] = numbers(table["rectime"]).where(table["trial_type"] == "recall")
     sessions = bids_lists.list_codes(table.drop(columns="list"))
     table[SESSION_STARTS] = is_start[table.index].groupby(sessions).cumsum()
     return table

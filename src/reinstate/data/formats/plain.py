@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reinstate.data.advice import NotUnderstoodError
 from reinstate.data.cells import PLAIN_NUMBER, SCIENTIFIC, is_number, number, numbers, text
 from reinstate.data.description import counted
 from reinstate.data.formats.codes import (
@@ -40,7 +41,7 @@ def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
         )
     codes = _matrix(recalls, "recalls", reading)
     if reading.presented is None:
-        words = anonymous_words(_lengths(reading, len(codes), source))
+        words = anonymous_words(list_lengths(reading, len(codes), source))
     else:
         presented = _matrix(reading.presented, "presented", reading)
         words = study_words(presented, source, reading)
@@ -48,7 +49,7 @@ def read_plain(recalls: Any, source: str, reading: Reading) -> pd.DataFrame:
     by_position = reading.presented is None or reading.codes == "positions"
     if reading.presented is not None and reading.codes is None:
         refuse_scores(Codes(codes), words.shape[1], source)
-        _refuse_likely_positions(codes, words, source, reading)
+        refuse_likely_positions(codes, words, source, reading)
     matrices = Matrices(source, words, codes, by_position)
     if reading.subjects is not None:
         matrices.lists["subject"] = _for_each_list(
@@ -73,6 +74,11 @@ def _matrix(given: Any, name: str, reading: Reading) -> np.ndarray:
         rows = given.to_numpy()
     else:
         rows = list(given)
+    return as_matrix(rows, name)
+
+
+def as_matrix(rows: Any, name: str) -> np.ndarray:
+    """Rows of any lengths as a matrix, with blanks after the short ones."""
     if not len(rows) or not all(map(pd.api.types.is_list_like, rows)):
         raise DataError(f"{name} must be a matrix, with a row for each list.")
     width = max(1, *map(len, rows))
@@ -164,7 +170,7 @@ def _for_each_list(given: Any, name: str, count: int, reading: Reading) -> np.nd
     return np.resize(values, count)
 
 
-def _lengths(reading: Reading, count: int, source: str) -> np.ndarray:
+def list_lengths(reading: Reading, count: int, source: str) -> np.ndarray:
     """The checked length of each list, from the option `length`."""
     lengths = numbers(pd.Series(_for_each_list(reading.length, "length", count, reading)))
     if not (lengths.between(1, MAX_LIST_LENGTH) & (lengths == lengths.round())).all():
@@ -186,7 +192,7 @@ def _refuse_likely_id_zero(
         raise zero_may_be_an_id(source, zeros)
 
 
-def _refuse_likely_positions(
+def refuse_likely_positions(
     codes: np.ndarray, words: np.ndarray, source: str, reading: Reading
 ) -> None:
     """Refuse recalls that look like serial positions, unless the user has said what they are.
@@ -197,8 +203,9 @@ def _refuse_likely_positions(
     values = numbers(pd.Series(codes[~is_padding(codes, reading)]))
     as_positions = np.array_equal(words, anonymous_words((words != "").sum(axis=1)))
     if not as_positions and (values <= length).mean() > 0.75:
-        raise DataError(
+        raise NotUnderstoodError(
             f"{source}: most recalls are at most {length}, the list length, so they may be serial "
             f"positions or word ids. Say which with {how_to_give('codes=positions')} or "
-            "codes=words."
+            "codes=words.",
+            [{"codes": "positions"}],
         )

@@ -1,47 +1,110 @@
 """Tables with a header: delimited text, Excel, JSON and Parquet, under any column names."""
 
+import os
 import warnings
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from reinstate.data import suffixes
+from reinstate.data.advice import NotUnderstoodError
 from reinstate.data.cells import (
     count_known_names,
     header_name,
     map_distinct,
     numbers_or_text,
-    text,
+    stored_text,
     tidy_table,
 )
+from reinstate.data.columns import TYPED
 from reinstate.data.delimited import LINES_ABOVE_HEADER, read_delimited
 from reinstate.data.files import unreadable_as
 from reinstate.data.formats import records
+from reinstate.data.formats.word_columns import columns_if_any, likely_headers
 from reinstate.data.long_table import COLUMNS, require_few_rows, without_ignored
 from reinstate.data.options import Reading, how_to_give
 from reinstate.errors import DataError, abridge, suggest
 
+# The column with the name of each row's file, without its ending.
+FILE = "file"
+# With no options to go by, these too show which line is the header.
+COMMON_NAMES = {"participant", "response", "word", "words", "word1", "stimulus", "responseid"}
+
 
 def read_table(path: Path, reading: Reading, also_known: tuple[str, ...] = ()) -> pd.DataFrame:
     """A file's table, with the usual names for the usual columns."""
+    table = read_cells(path, reading, also_known)
+    return table if is_parquet(path) else with_numbers(table, str(path), reading)
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether a file is Parquet, the one format whose columns have types of their own."""
+    return path.suffix.lower() in suffixes.PARQUET
+
+
+def read_cells(
+    path: Path, reading: Reading, also_known: tuple[str, ...], folder: Path | None = None
+) -> pd.DataFrame:
+    """As `read_table`, with every cell as text unless the file is Parquet.
+
+    The column `file` is added for a file of a `folder`, or where an option names it.
+    """
     known = (*COLUMNS, *also_known)
-    expected = {*known, *map(header_name, reading.columns.values())}
-    if path.suffix.lower() in suffixes.PARQUET:
-        return with_usual_names(_read_parquet(path), reading, known, str(path))
-    if path.suffix.lower() in suffixes.EXCEL:
-        cells = _read_sheet(path, expected, reading)
-    elif suffixes.before_gz(path) in suffixes.JSON:
-        cells = records.read_json(path)
-    else:
-        cells = read_delimited(path, expected)
+    named = [*reading.columns.values(), reading.output or "", reading.recalled or ""]
+    expected = {*known, *map(header_name, named)} - {""}
+    expected |= likely_headers(reading.study_words) | likely_headers(reading.recall_words)
+    if len(expected) == len(set(known)):
+        expected |= COMMON_NAMES
+    cells = _file_cells(path, expected, reading)
+    name = path.relative_to(folder or path.parent).as_posix()
+    stem = name.removesuffix(".gz").rpartition(".")[0] or name
+    is_named = FILE in map(header_name, reading.columns.values())
+    if is_named and FILE not in map(header_name, cells.columns):
+        cells = tidy_table(cells, (), str(path)).assign(**{FILE: stem})
     table = with_usual_names(cells, reading, known, str(path))
+    if folder is None:
+        return table
+    return table.rename(columns={FILE: f"original_{FILE}"}).assign(**{FILE: stem})
+
+
+def with_numbers(table: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
+    """A table of text, with numbers in the columns that hold nothing else and are not of words."""
     if "position" in table:
         # Text in a row that is ignored must not make a column of numbers into text.
-        table = without_ignored(table, str(path), reading)
-    for column in table.columns.difference([*COLUMNS, "item_name"]):
+        table = without_ignored(table, source, reading)
+    of_words = [*COLUMNS, "item_name", TYPED]
+    for given in (reading.study_words, reading.recall_words):
+        of_words += columns_if_any(given, table.columns)
+    table = table.copy(deep=False)
+    for column in table.columns.difference(of_words):
         table[column] = numbers_or_text(table[column])
     return table
+
+
+def read_side_table(
+    given: Any, known: tuple[str, ...], name: str, reading: Reading
+) -> pd.DataFrame:
+    """The table that an option names, such as a key: a DataFrame, or a file's cells as text."""
+    if isinstance(given, str | os.PathLike):
+        # The options are for the main file.
+        plain = Reading(notes=reading.notes)
+        given = _file_cells(Path(given).expanduser(), {*known, *COMMON_NAMES}, plain)
+    if not isinstance(given, pd.DataFrame):
+        raise DataError(f"{name} must be a file or a DataFrame, not {given!r:.60}.")
+    return tidy_table(given, known, name)
+
+
+def _file_cells(path: Path, expected: Collection[str], reading: Reading) -> pd.DataFrame:
+    """The table in a file of any of the formats, under the file's own names."""
+    if is_parquet(path):
+        return _read_parquet(path)
+    if path.suffix.lower() in suffixes.EXCEL:
+        return _read_sheet(path, expected, reading)
+    if suffixes.before_gz(path) in suffixes.JSON:
+        return records.read_json(path, reading.notes)
+    return read_delimited(path, expected, reading.notes)
 
 
 def with_usual_names(
@@ -97,7 +160,7 @@ def _read_sheet(path: Path, expected: Collection[str], reading: Reading) -> pd.D
     sheet = _choose_sheet(path, name_counts, reading)
 
     header_row = name_counts[sheet].index(max(name_counts[sheet]))
-    cells = sheets[sheet].apply(map_distinct, function=text)
+    cells = sheets[sheet].apply(map_distinct, function=stored_text)
     cells = cells.iloc[header_row:].set_axis(cells.index[header_row:] + 1)
     cells = cells.loc[:, (cells != "").any()]
     return cells.iloc[1:].set_axis(list(cells.iloc[0]), axis=1)
@@ -114,10 +177,11 @@ def _choose_sheet(path: Path, name_counts: dict[str, list[int]], reading: Readin
     else:
         chosen = [name for name in name_counts if header_name(name) == header_name(reading.sheet)]
     if len(chosen) != 1:
-        raise DataError(
+        raise NotUnderstoodError(
             f"{path} has the sheets {abridge(chosen or name_counts, 15)}. Name one with "
-            f"{how_to_give('sheet=NAME')}."
+            f"{how_to_give('sheet=NAME')}.",
+            [{"sheet": name} for name in chosen or name_counts],
         )
     if len(name_counts) > 1:
-        reading.notes.append(f"Of {len(name_counts)} sheets, only {chosen[0]!r} was read.")
+        reading.note_once(f"Of {len(name_counts)} sheets, only {chosen[0]!r} was read.")
     return chosen[0]

@@ -22,6 +22,7 @@ class Recalls(NamedTuple):
 
 def recalls_of_people(data: RecallData) -> Recalls:
     """The correct recalls of each list, in order. Repeats and intrusions are left out."""
+    data.require_order("pre-training on people")
     if data.has_repeats:
         raise DataError(
             f"{data.source} has lists that present a word twice, and the lists of training by "
