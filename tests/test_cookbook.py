@@ -1,15 +1,18 @@
 """The cookbook's pages run on the real data, and their fitted models show the known effects."""
 
+import re
 import runpy
+import shlex
 from pathlib import Path
 
 import matplotlib
-import pandas as pd
 import pytest
 from matplotlib import pyplot
 from test_docs import PAGES, ROOT, blocks
+from typer.testing import CliRunner
 
 from reinstate import MultiStart
+from reinstate.cli import app
 
 
 @pytest.fixture
@@ -30,32 +33,7 @@ def cook(shared, tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-def convert_howard_kahana():
-    """Five lines a list, and a blank: a header, word ids, recalled positions, their ids, times."""
-    rows = []
-    conditions = {
-        "Immed": ("immediate", 0, 0),
-        "Delay": ("delayed", 0, 1),
-        "Ltr3": ("continual", 1, 1),
-    }
-    for name, condition in conditions.items():
-        lines = [line.split() for line in Path(f"{name}.dat").read_text().splitlines()]
-        headers = [
-            n for n in range(len(lines) - 2) if len(lines[n]) == 4 and not (n and lines[n - 1])
-        ]
-        for start in headers:
-            (subject, *_), words, recalled = lines[start : start + 3]
-            assert len(words) == 12
-            responses = [words[int(p) - 1] if 1 <= int(p) <= 12 else "?" for p in recalled]
-            for phase, items in (("study", words), ("recall", responses)):
-                about = f"{name}{subject}", start, phase
-                rows += [(*about, place, item, *condition) for place, item in enumerate(items, 1)]
-    columns = ["subject", "list", "trial_type", "position", "item", "condition", "between", "after"]
-    pd.DataFrame(rows, columns=columns).to_csv("howard_kahana.csv", index=False)
-
-
 def test_recency_is_lost_after_a_delay_and_returns_with_continual_distraction(cook):
-    convert_howard_kahana()
     recency = cook("distraction")["recency"]
     for source in ("People", "CMR"):
         assert recency[source]["delayed"] < recency[source]["immediate"] / 2
@@ -78,3 +56,18 @@ def test_semantics_improve_held_out_likelihood(cook):
     assert (best["better"], best["worse"]) == ("cmr-semantic", "cmr")
     assert best["difference"] < -2 * best["se"]
     assert page["clustering"]["cmr-semantic"] > 0.53
+
+
+@pytest.mark.parametrize("program", ["psychopy", "jspsych", "qualtrics"])
+def test_an_export_gives_the_curve_that_its_page_shows(program, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = PAGES[ROOT / f"docs/cookbook/{program}.md"]
+    for name, content in re.findall(
+        r"^`(\S+)`\n\n```\w+\n(.*?)^```", page, re.DOTALL | re.MULTILINE
+    ):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(content, encoding="utf-8")
+    for command in blocks(page, "sh")[0].splitlines():
+        result = CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)
+    assert result.stdout == blocks(page, "text")[0]
+    assert Path("spc.png").stat().st_size > 0

@@ -196,5 +196,4 @@ def test_limits():
         read(("a;b", "a " * 2001))
     with pytest.raises(DataError, match="at most 500 words"):
         read((";".join(f"w{number}" for number in range(501)), ""))
-    with pytest.raises(DataError, match="nested past the limit of 50"):
-        read(("a;b", "[" * 100_000))
+    assert responses(read(("a;b", "[" * 100_000 + "b"))) == ["b"]

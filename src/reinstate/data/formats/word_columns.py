@@ -11,7 +11,7 @@ import pandas as pd
 from reinstate.data.advice import NotUnderstoodError
 from reinstate.data.cells import header_name, stored_text, text
 from reinstate.data.json_text import parse_json
-from reinstate.errors import abridge, suggest
+from reinstate.errors import DataError, abridge, suggest
 
 # As in word1, word_1, word.1, word 1 and word[1].
 NUMBERED = re.compile(r"(.*?)[_.\[(]?(\d{1,6})[\])]?")
@@ -48,7 +48,8 @@ class WordColumns:
             return [content] if content and self.field is None else []
         try:
             value = parse_json(content, source)
-        except json.JSONDecodeError:
+        except (json.JSONDecodeError, DataError):
+            # It may be a list as Python prints one, or just what someone typed.
             if self.field is not None:
                 return []
             quoted = [single or double for single, double in QUOTED.findall(content)]
