@@ -236,6 +236,23 @@ def test_what_could_be_misread_is_refused(fault):
         read(table, **TYPED)
 
 
+def test_a_table_as_r_writes_it():
+    table = 'subject,list,word,response\n1,NA,NA,NA\n1,1,cat,NA\n1,1,dog,NA\n1,1,NA,"dog cat"\n'
+    table += "1,2,owl,NA\n1,2,elk,NA\n1,2,NA,NA\n"
+    assert_holds(
+        read(table, **TYPED), [(1, 1, ["cat", "dog"], ["dog", "cat"]), (1, 2, ["owl", "elk"], [])]
+    )
+
+
+def test_a_field_that_is_absent_or_cut_short_is_not_a_blank_answer():
+    table = 'subject,word,response\n1,cat,\n1,dog,\n1,,"{""Q0"": ""dog""}"\n'
+    assert codes(read(table, study_words="word", recall_words="response.Q0")) == [[2]]
+    with pytest.raises(DataError, match="no JSON object with the field Q1"):
+        read(table, study_words="word", recall_words="response.Q1")
+    with pytest.raises(DataError, match="row 4"):
+        read(table.replace("}", ""), study_words="word", recall_words="response.Q0")
+
+
 def test_a_typed_answer_may_have_both_commas_and_lines():
     table = 'subject,word,response\n1,a;b;c;d,"a, b, c,\nd, e, f"\n'
     assert codes(read(table, **TYPED)) == [[1, 2, 3, 4, -1, -1]]
@@ -312,6 +329,7 @@ SCORED = "subject,list,item,hit\n1,1,a,1\n1,1,b,0\n1,1,c,1\n1,2,d,0\n1,2,e,1\n1,
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
+        ("subject,item,hit\n", {"recalled": "hit"}, "a header and no rows"),
         (SCORED, {"output": "hit"}, "whether each word was recalled, and not when"),
         (SCORED.replace("b,0", "b,2"), {"recalled": "hit"}, "row 3: hit is '2'"),
         (SCORED.replace("b,0", "b,"), {"recalled": "hit"}, "row 3: hit is ''"),

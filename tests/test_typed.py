@@ -48,6 +48,8 @@ def responses(data, column="item"):
         ("['pear', \"o'clock\"]", [8, 7]),
         ('{"Q0": "pear bean", "Q1": "hammer"}', [8, 9, 1]),
         ("pear pear zebra", [8, 8, -1]),
+        ("<b>pear</b><br>bean <hammer>", [8, 9]),
+        ("pear <hammer>", [8, 1]),
         ("null", []),
         (" ,;. ", []),
         (None, []),

@@ -149,6 +149,6 @@ def _words(piece: str) -> tuple[_Word, ...]:
 
 
 def _is_punctuation(character: str) -> bool:
-    """Whether Unicode classes a character as punctuation, or as a mathematical sign like +."""
+    """Whether Unicode classes a character as punctuation, a sign like +, or a control code."""
     category = unicodedata.category(character)
-    return category.startswith("P") or category in ("Sm", "Sk")
+    return category.startswith("P") or category in ("Sm", "Sk", "Cc")

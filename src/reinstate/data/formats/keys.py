@@ -110,8 +110,9 @@ def _response_rows(
 ) -> pd.DataFrame:
     """Rows with a `list` and its responses. Without a list column, each name is of one list."""
     others = table.drop(columns=[column for each in recall for column in each.columns])
+    studied = key[STUDIED].tolist()
     if "list" in table:
-        entries = pd.Series(recall_entries(table, recall, source), table.index, object)
+        entries = pd.Series(recall_entries(table, recall, studied, source), table.index, object)
         rows = others.assign(**{RESPONSES: entries})
         if "position" not in rows:
             return rows
@@ -120,7 +121,7 @@ def _response_rows(
 
     parts = []
     for columns, list_id in zip(recall, _list_ids(recall, key, source, name), strict=True):
-        entries = pd.Series(recall_entries(table, [columns], source), table.index, object)
+        entries = pd.Series(recall_entries(table, [columns], studied, source), table.index, object)
         parts.append(others.assign(list=list_id, **{RESPONSES: entries}))
     return pd.concat(parts)
 

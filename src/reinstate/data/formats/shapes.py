@@ -16,6 +16,7 @@ from reinstate.data.options import (
     WORD_OPTIONS,
     Reading,
 )
+from reinstate.errors import DataError
 
 # Names beyond those of the long table, whose letter case and spaces do not matter either.
 OTHER_KNOWN_COLUMNS = (*scored.COLUMNS, *bids.COLUMNS, MISSING_LISTS, ORDER_UNKNOWN)
@@ -51,6 +52,8 @@ def _by_shape(
     table: pd.DataFrame, source: str, path: Path | None, reading: Reading
 ) -> pd.DataFrame:
     """The long table, by the shape that the options or the table's own columns show."""
+    if table.empty and reading.gives_any((*WORD_OPTIONS, *OUTCOME_OPTIONS)):
+        raise DataError(f"{source} has a header and no rows.")
     if reading.gives_any(WORD_OPTIONS):
         responses = surveys.responses_only(table, source, reading)
         return word_rows.from_word_rows(responses, source, reading)

@@ -19,6 +19,7 @@ IDENTIFYING = (
     "LocationLatitude",
     "LocationLongitude",
 )
+USUAL_LABELS = {"Start Date", "End Date", "Recorded Date", "Response ID"}
 # Each column's values, as text and as Qualtrics' numbers, that mark a row as no whole response.
 NOT_WHOLE = {
     "Finished": {"false", "0"},
@@ -49,10 +50,9 @@ def responses_only(table: pd.DataFrame, source: str, reading: Reading) -> pd.Dat
 def label_rows(table: pd.DataFrame) -> int:
     """How many rows below the header are labels: question texts, and in CSV their import ids."""
     top = table.iloc[:2].map(text)
-    if len(top) == 2 and all(cell.startswith('{"ImportId"') for cell in top.iloc[1]):
+    if len(top) == 2 and any(cell.startswith('{"ImportId"') for cell in top.iloc[1]):
         return 2
-    first_row = top.iloc[0].to_dict() if len(top) else {}
-    if first_row.get("StartDate") == "Start Date" or "Response ID" in first_row.values():
+    if len(top) and not USUAL_LABELS.isdisjoint(top.iloc[0]):
         return 1
     return 0
 

@@ -1,5 +1,6 @@
 """The studied words and the responses that each row of a table holds."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ import pandas as pd
 from reinstate.data.cells import map_distinct, text
 from reinstate.data.formats.word_columns import NO_ANSWER, WordColumns, without_html
 from reinstate.data.typed import split_study_list, study_delimiter
+
+SURE_HTML = re.compile(r"</[a-z]+>|<br ?/?>|&#?\w+;")
 
 
 class Entry(NamedTuple):
@@ -32,9 +35,31 @@ def study_entries(table: pd.DataFrame, found: Sequence[WordColumns], source: str
     return entries
 
 
-def recall_entries(table: pd.DataFrame, found: Sequence[WordColumns], source: str) -> Entries:
-    """The texts that each row has as responses, not yet split."""
-    return _entries(table, found, source, str)
+def recall_entries(
+    table: pd.DataFrame, found: Sequence[WordColumns], studied: Entries, source: str
+) -> Entries:
+    """The texts that each row has as responses, not yet split.
+
+    A program's mark for no answer, such as `null`, is none, unless that was a studied word.
+    """
+    studied_texts = " ".join({entry.text for row in studied for entry in row})
+    # -99 may be a matrix's code, so it stays until the responses are known to be text.
+    marks = NO_ANSWER - {"-99"} - set(re.split(r"[\s,;|]+", studied_texts))
+
+    def clean(content: str) -> str:
+        if content in marks:
+            return ""
+        # What someone types between angle brackets is no HTML, so a tag must be a sure one.
+        return without_html(content) if SURE_HTML.search(content) else content
+
+    return _entries(table, found, source, clean)
+
+
+def without_marks(entries: Entries) -> Entries:
+    """The entries without marks such as R's NA, if those are how this column says blank."""
+    if not all(entries):
+        return entries
+    return [[entry for entry in row if entry.text not in NO_ANSWER] for row in entries]
 
 
 def with_lists_split(entries: Entries) -> Entries:

@@ -10,6 +10,7 @@ from reinstate.data.description import counted
 from reinstate.data.formats.ids import any_in_list, count_in_list, group_numbers, without_lists
 from reinstate.data.formats.tables import FILE
 from reinstate.data.formats.word_cells import Entries, with_lists_split
+from reinstate.data.formats.word_columns import NO_ANSWER
 from reinstate.data.formats.word_events import IS_TEST, RESPONSES, STUDIED
 from reinstate.data.long_table import without_rows
 from reinstate.data.options import Reading, how_to_give
@@ -161,7 +162,7 @@ def _refuse_what_is_no_word(rows: pd.DataFrame, source: str) -> None:
 
 def _without_rows_of_no_list(rows: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
     """The rows that have a list. One that has none may not hold words, unless the user allows."""
-    has_no_list = (map_distinct(rows["list"], label_key).isin(["", "null"])).to_numpy()
+    has_no_list = (map_distinct(rows["list"], label_key).isin(["", *NO_ANSWER])).to_numpy()
     stray = has_no_list & (_has(rows, STUDIED) | _has(rows, RESPONSES))
     if stray.any():
         if not reading.skip_faulty:

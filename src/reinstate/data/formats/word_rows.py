@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.advice import NotUnderstoodError
-from reinstate.data.cells import map_distinct, numbers
+from reinstate.data.cells import map_distinct, numbers, text
 from reinstate.data.description import counted
 from reinstate.data.formats import keys, word_lists
 from reinstate.data.formats.ids import group_numbers, with_subjects
-from reinstate.data.formats.word_cells import Entries, recall_entries, study_entries
-from reinstate.data.formats.word_columns import find_columns
+from reinstate.data.formats.word_cells import Entries, recall_entries, study_entries, without_marks
+from reinstate.data.formats.word_columns import NO_ANSWER, WordColumns, find_columns
 from reinstate.data.formats.word_events import (
     IS_TEST,
     RESPONSES,
@@ -44,13 +44,19 @@ def from_word_rows(table: pd.DataFrame, source: str, reading: Reading) -> pd.Dat
 
     study = find_columns(reading.study_words, table.columns, source)
     recall = find_columns(reading.recall_words, table.columns, source)
+    studied = study_entries(table, study, source)
+    # Where a word has a row, the row of the response has none, or a mark for that.
+    if all(len(row) <= 1 for row in studied):
+        studied = without_marks(studied)
+    responses = recall_entries(table, recall, studied, source)
     rows = table.assign(
         **{
-            STUDIED: pd.Series(study_entries(table, study, source), table.index, object),
-            RESPONSES: pd.Series(recall_entries(table, recall, source), table.index, object),
+            STUDIED: pd.Series(studied, table.index, object),
+            RESPONSES: pd.Series(responses, table.index, object),
         }
     )
     rows = _with_phases(rows, source, reading)
+    _require_fields(rows, recall, source)
     rows = _in_order_of_position(rows)
     rows = word_lists.in_lists(rows, source, reading)
     return long_table_of(WordRows(rows, study, recall), source, reading)
@@ -66,7 +72,8 @@ def _with_phases(rows: pd.DataFrame, source: str, reading: Reading) -> pd.DataFr
             f"{source} has no column trial_type, whose values study= and recall= name. Name yours "
             f"with {how_to_give('trial_type=COLUMN')}."
         )
-    types = map_distinct(rows.get("trial_type", pd.Series("", rows.index)), code_key)
+    cells = rows.get("trial_type", pd.Series("", rows.index))
+    types = map_distinct(cells, lambda cell: code_key(cell).removesuffix("."))
     is_study = types.isin(study_types).to_numpy()
     is_test = types.isin(recall_types).to_numpy()
     if not (is_study.any() and is_test.any()):
@@ -91,6 +98,28 @@ def _with_phases(rows: pd.DataFrame, source: str, reading: Reading) -> pd.DataFr
             f"Left out {counted(len(others), 'row')} of other types: {abridge(counts, 15)}."
         )
     return rows[is_study | is_test].drop(columns="trial_type")
+
+
+def _require_fields(rows: pd.DataFrame, recall: list[WordColumns], source: str) -> None:
+    """Refuse tests whose field, as in `response.Q0`, cannot be found: they would seem blank."""
+    for each in recall:
+        if each.field is None:
+            continue
+        cells = map_distinct(rows[each.columns[0]], text)
+        is_object = cells.str.startswith("{") & cells.str.endswith("}")
+        has_field = is_object & cells.str.contains(f'"{each.field}"', regex=False)
+        is_blank = cells.isin(["", *NO_ANSWER])
+        is_cut_short = cells.str.startswith('{"') & ~is_object
+        lacking = (rows[IS_TEST] & ~has_field & ~is_blank) | is_cut_short
+        if not has_field.any():
+            lacking |= is_object
+        if lacking.any():
+            row = int(lacking.to_numpy().argmax())
+            raise DataError(
+                f"{source}, row {rows.index[row]}: {cells.iloc[row]!r:.80} is no JSON object with "
+                f"the field {each.field}. Correct it, or to read all of each cell, give "
+                f"{how_to_give(f'recall_words={each.columns[0]}')}."
+            )
 
 
 def _in_order_of_position(rows: pd.DataFrame) -> pd.DataFrame:
