@@ -66,6 +66,17 @@ def test_a_struct_for_each_subject_needs_no_ids():
     assert codes(read_mat({"data": cells(SHORT, LONG)}, variable="data{2}")) == [[4, -1, 1], []]
 
 
+def test_a_field_or_a_file_for_each_subject(tmp_path):
+    no_id = {"recalls": SHORT["recalls"], "listLength": 3}
+    with pytest.raises(DataError, match=r"variable='data\.s\*'"):
+        read_mat({"data": {"s01": no_id, "s02": no_id}})
+    assert reinstate.read("a.mat", variable="data.s*").subjects.tolist() == [1, 2]
+    (tmp_path / "all").mkdir()
+    for name in ("p1", "p2"):
+        savemat(f"all/{name}.mat", {"data": no_id})
+    assert reinstate.read("all").lists["subject"].tolist() == ["p1", "p1", "p2", "p2"]
+
+
 def test_a_struct_for_each_list():
     lists = [{"subject": 1, "recalls": each, "listLength": 3} for each in ([3, 1], [2], [])]
     for holder in (cells, struct_array):

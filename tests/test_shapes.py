@@ -236,6 +236,68 @@ def test_what_could_be_misread_is_refused(fault):
         read(table, **TYPED)
 
 
+def test_a_row_a_response_with_its_serial_position():
+    table = "subject,list,position,sp\n1,1,2,-1\n1,1,1,3\n1,2,1,2\n"
+    assert codes(read(table, recall_words="sp", length=3)) == [[3, -1], [2]]
+
+
+def test_a_row_a_subject_with_columns_for_each_list():
+    table = "subject,list1,list2,Q2,Q3\n1,cat;dog,owl;elk,dog cat,elk\n2,ant;bee,owl;elk,,owl\n"
+    assert codes(read(table, study_words="list", recall_words="Q2,Q3")) == [[2, 1], [2], [], [1]]
+    with pytest.raises(DataError, match="2 study lists in each row"):
+        read(table, study_words="list", recall_words="Q2")
+
+
+def test_a_key_with_a_row_for_each_version_of_a_list():
+    for words in (["cat;dog", "dog;cat"], ["cat dog", "dog cat"]):
+        key = pd.DataFrame({"list": "Q2", "version": ["A", "B"], "words": words})
+        data = read("subject,version,Q2\n1,A,dog\n2,B,dog\n", recall_words="Q2", key=key)
+        assert codes(data) == [[2], [1]]
+
+
+def test_pictures_are_named_by_their_files_and_keys_by_what_they_type():
+    table = "subject,word,response\n1,img/cat.jpg,\n1,img/dog.PNG,\n1,,dog{SPACE}cat{ENTER}\n"
+    assert_holds(read(table, **TYPED), [(1, 1, ["cat", "dog"], ["dog", "cat"])])
+
+
+def test_columns_that_never_match_are_refused():
+    with pytest.raises(DataError, match="no response is a word of its list"):
+        read("subject,word,response\n1,a;b,v w x y z\n", **TYPED)
+
+
+def test_numbered_columns_of_scores_or_output_positions():
+    assert codes(read("subject,SP1,SP2,SP3\n1,1,0,1\n1,0,1,0\n", recalled="SP")) == [[1, 3], [2]]
+    data = read("subject,SP1,SP2,word1,word2\n1,2,1,cat,dog\n", output="SP")
+    assert_holds(data, [(1, 1, ["cat", "dog"], ["dog", "cat"])])
+
+
+def test_a_column_that_counts_words_is_not_overlooked():
+    table = "subject,item,n,hit\n1,ant,2,1\n1,bee,0,0\n1,cat,1,0\n"
+    with pytest.raises(DataError, match="'n' may hold the serial position"):
+        read(table, recalled="hit")
+    assert codes(read(table, recalled="hit", position="n")) == [[3]]
+    with pytest.raises(DataError, match="'n' may hold the output position"):
+        read("subject,position,n,hit\n1,1,2,1\n1,2,,0\n1,3,1,1\n", recalled="hit")
+
+
+def test_a_sheet_for_each_subject_with_ids_written_once():
+    cells = {"list": [1, None, 2, None], "word": list("abcd"), "response": ["b", "a", "c", None]}
+    with pd.ExcelWriter("a.xlsx") as book:
+        for name in ("S1", "S2"):
+            pd.DataFrame(cells).to_excel(book, sheet_name=name, index=False)
+    options = TYPED | {"sheet": "*", "subject": "sheet"}
+    with pytest.raises(DataError, match=r"row 3 of S1.*fill_down=true"):
+        reinstate.read("a.xlsx", **options)
+    assert codes(reinstate.read("a.xlsx", **options, fill_down=True)) == [[2, 1], [1], [2, 1], [1]]
+
+
+def test_rs_row_names_and_jatos_text_files():
+    table = '"subject"\t"item"\t"n"\n"1"\t7\t"a"\t2\n"2"\t7\t"b"\t1\n'
+    assert_holds(read(table, "a.txt", output="n"), [(7, 1, ["a", "b"], ["b", "a"])])
+    lines = [json.dumps([{"subject": name, "word": "a;b", "response": "b"}]) for name in "xy"]
+    assert codes(read("".join(lines), "a.txt", **TYPED)) == [[2], [2]]
+
+
 def test_a_table_as_r_writes_it():
     table = 'subject,list,word,response\n1,NA,NA,NA\n1,1,cat,NA\n1,1,dog,NA\n1,1,NA,"dog cat"\n'
     table += "1,2,owl,NA\n1,2,elk,NA\n1,2,NA,NA\n"
@@ -397,6 +459,11 @@ ADVISED = {
         "ID,Words shown $(x),What's recalled\n1,cat;dog,dog\n2,owl;elk,elk\n3,ant;bee,bee\n"
     ),
     "positions in columns": "subject,recall1,recall2\n1,2,0\n2,2,0\n",
+    "scores in columns": "subject,SP1,SP2\n1,0,1\n",
+    "a word carried over to the test": (
+        "subject,trial_index,phase,word,answer\n"
+        "1,0,study,cat,\n1,1,study,dog,\n1,2,recall,cat,dog\n"
+    ),
     "scores": "subj,trial,SP,acc\n1,1,1,0\n1,1,2,1\n",
 }
 

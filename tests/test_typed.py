@@ -119,6 +119,20 @@ def test_spelling(typed, item):
     assert responses(data, "typed") == [typed]
 
 
+def test_the_plural_of_a_short_word():
+    assert responses(read(("box;bus;cat", "boxes buses"), spelling=True)) == ["box", "bus"]
+
+
+def test_a_table_of_corrections_that_a_spreadsheet_has_saved():
+    table = table_of((WORDS, "hamer leafs")).assign(subject="007")
+    saved = pd.DataFrame(
+        {"subject": 7, "typed": ["hamer", "leafs"], "correction": ["hammer", "laef"]}
+    )
+    data = reinstate.read(table, **COLUMNS, corrections=saved)
+    assert data.recalls[0].tolist() == [1, -1, 0]
+    assert "no word of their list: 'laef'" in data.describe()
+
+
 def test_an_intrusion_from_another_list_is_kept_even_if_misspelt():
     lists = [("cupboard;kleenex;bacon;cat;dog", ""), ("custard;kleenix;table", "cupbard kleenex")]
     data = read(*lists, spelling=True)
@@ -168,7 +182,7 @@ def test_the_table_of_corrections_is_written_edited_and_given_back(tmp_path):
         data = reinstate.read(source, **COLUMNS, corrections=path, spelling=spelling)
         assert responses(data) == ["hammer", "tablet", "pear", "Hamer", "cmd"]
         assert responses(data, "position") == [1, 2, 3, 1, 2]
-        assert "match no response: absent" in data.describe()
+        assert "or their words: absent" in data.describe()
 
     again = CliRunner().invoke(app, ["corrections", str(source), "--out", str(path), *options])
     assert "--overwrite" in str(again.exception)

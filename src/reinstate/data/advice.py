@@ -26,13 +26,13 @@ class NotUnderstoodError(DataError):
 
 
 def offer(
-    error: NotUnderstoodError, source: Any, options: Options, summary: str | None
+    error: NotUnderstoodError, source: Any, options: Options, result: str | DataError
 ) -> DataError:
-    """The error with options in its message, and the `summary` of what they give, if known."""
-    if summary is None:
-        advice = f"{error} The options below may be a start."
+    """The error with options in its message, and their `result`: a summary, or the next error."""
+    if isinstance(result, DataError):
+        advice = f"{error} The options below may be a start, though they stop at this: {result}"
     else:
-        advice = f"{error.finding} The options below give {summary}. Check that this is right."
+        advice = f"{error.finding} The options below give {result}. Check that this is right."
     # An option that is a DataFrame or the like cannot be written out.
     can_be_typed = all(isinstance(value, TYPES_TYPED) for value in options.values())
     keywords = ", ".join(

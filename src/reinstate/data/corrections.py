@@ -1,7 +1,7 @@
 """The table of spelling corrections: making it, reading it back, and applying it."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reinstate.data.arrays import INTRUSION
-from reinstate.data.cells import label_key, map_distinct, text, word_key
+from reinstate.data.cells import label_key, map_distinct, number_key, text, word_key
 from reinstate.data.columns import LIST_KEYS, TYPED, UNIDENTIFIED
 from reinstate.data.dataset import RecallData
 from reinstate.data.description import counted
@@ -98,7 +98,9 @@ def with_corrections(data: RecallData, reading: Reading) -> RecallData:
     events.loc[changed.index, "item"] = changed.astype("str")
     if len(removed):
         events = _without_responses(events, removed)
-    return dataclasses.replace(from_long_table(events, data.source), corrections=proposed)
+    corrected = from_long_table(events, data.source)
+    _note_still_intrusions(corrected, set(changed), reading)
+    return dataclasses.replace(corrected, corrections=proposed)
 
 
 def _word_keys(data: RecallData) -> np.ndarray:
@@ -140,9 +142,10 @@ def _look_up(
     A row with a blank id holds for every such id, unless a row with more ids says otherwise.
     """
     keys = [key for key in LIST_KEYS if key in table]
+    spell_id = {key: _id_spelling(responses[key]) for key in keys}
     rules: dict[str, dict[tuple[str, ...], str]] = {}
     for row, cells in zip(table.index, table.to_dict("records"), strict=True):
-        ids = tuple(label_key(cells[key]) for key in keys)
+        ids = tuple(spell_id[key](cells[key]) for key in keys)
         correction = text(cells[CORRECTION])
         if rules.setdefault(word_key(cells[TYPED]), {}).setdefault(ids, correction) != correction:
             raise DataError(
@@ -161,7 +164,7 @@ def _look_up(
         word = word_key(cells["item"])
         for pattern in ordered_patterns:
             has_id = dict(zip(keys, pattern, strict=True))
-            ids = tuple(label_key(cells[key]) if has_id[key] else "" for key in keys)
+            ids = tuple(spell_id[key](cells[key]) if has_id[key] else "" for key in keys)
             if ids in rules[word]:
                 found[row] = rules[word][ids]
                 used.add((word, ids))
@@ -170,9 +173,16 @@ def _look_up(
     unused = [word for word, by_ids in rules.items() for ids in by_ids if (word, ids) not in used]
     if unused:
         notes.append(
-            f"{counted(len(unused), 'row')} of {name} match no response: {abridge(unused)}."
+            f"{counted(len(unused), 'row')} of {name} match no response, by their ids or their "
+            f"words: {abridge(unused)}."
         )
     return pd.Series(found, dtype=object).reindex(responses.index)
+
+
+def _id_spelling(ids: pd.Series) -> Callable[[Any], str]:
+    """How to compare ids. Spreadsheets save 007 as 7, so zeros count only if the data need them."""
+    distinct = ids.unique().tolist()
+    return number_key if len(set(map(number_key, distinct))) == len(distinct) else label_key
 
 
 def _note_corrections(
@@ -190,6 +200,16 @@ def _note_corrections(
     if reading.corrections is None:
         note += " `reinstate corrections` writes them all out (in Python, see data.corrections)."
     reading.notes.append(note)
+
+
+def _note_still_intrusions(data: RecallData, corrections: set[str], reading: Reading) -> None:
+    """Name corrections that are no word of their list, which may be the user's slips."""
+    events = data.to_frame().query("trial_type == 'recall'")
+    intrusions = events[data.recalls[data.recalls != 0] == INTRUSION]
+    was_changed = intrusions["item"].isin(corrections) & (intrusions["item"] != intrusions[TYPED])
+    if was_changed.any():
+        words = abridge(map(repr, intrusions["item"][was_changed].unique()))
+        reading.notes.append(f"These corrections are no word of their list: {words}.")
 
 
 def _without_responses(events: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:

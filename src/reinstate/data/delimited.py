@@ -77,7 +77,12 @@ def read_delimited(
     header = cells.iloc[0]
     rows = cells.iloc[1:]
     overlong = rows.index[map_distinct(rows[width], str.strip, bool)]
-    if len(overlong):
+    row_numbers = [str(number) for number in range(1, len(rows) + 1)] if len(overlong) else []
+    if len(overlong) and rows[0].tolist() == row_numbers:
+        # R's write.table numbers the rows, and has no name for that column.
+        header = header.iloc[:-1]
+        rows = rows.iloc[:, 1:]
+    elif len(overlong):
         raise DataError(
             f"{path}, row {overlong[0]}: there are more cells than the header has names. "
             f"Put quotes around any cell that contains {delimiter!r}."

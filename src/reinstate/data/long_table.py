@@ -178,7 +178,12 @@ def _with_ids(rows: _Rows) -> pd.DataFrame:
     for key in LIST_KEYS:
         if key in table:
             table[key] = labels(table[key])
-            rows.refuse(table[key] == "", f"{key} is empty. Fill it in.", name_list=False)
+            rows.refuse(
+                table[key] == "",
+                f"{key} is empty. Fill it in, or if it is that of the row above, give "
+                f"{how_to_give('fill_down=true')}.",
+                name_list=False,
+            )
 
     ids = pd.Series(table["subject"].unique())
     respelt = ids[ids.map(word_key).duplicated()]

@@ -16,11 +16,11 @@ CHOICES = {
     "blank_lines": ("lists", "skip"),
     "unanswered": ("empty", "skip"),
 }
-SWITCHES = ("skip_faulty", "missing_lists", "spelling")
-FOR_EVERY_FORMAT = ("pool", "corrections", "language", *SWITCHES)
+SWITCHES = ("skip_faulty", "missing_lists", "spelling", "fill_down")
+FOR_EVERY_FORMAT = ("pool", "skip_faulty", "missing_lists", "spelling", "language", "corrections")
 MULTI_VALUED = ("study", "recall", "ignore", "padding", "intrusions", "repeats")
 COLUMN_OPTIONS = ("subject", "session", "list", "trial_type", "position", "item")
-TABLE_OPTIONS = (*COLUMN_OPTIONS, "study", "recall", "ignore")
+TABLE_OPTIONS = (*COLUMN_OPTIONS, "study", "recall", "ignore", "fill_down")
 CODE_OPTIONS = ("padding", "intrusions", "repeats")
 MATRIX_ONLY_OPTIONS = ("length", "presented", "subjects", "sessions", "codes", "blank_lines")
 MATRIX_OPTIONS = (*CODE_OPTIONS, *MATRIX_ONLY_OPTIONS)
@@ -60,6 +60,7 @@ class Reading:
     spelling: bool = False
     language: str | None = None
     corrections: Any = None
+    fill_down: bool = False
     files: str | None = None
     recalls: str | None = None
     sheet: str | None = None

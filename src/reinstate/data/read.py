@@ -38,7 +38,7 @@ from reinstate.data.options import (
     Reading,
 )
 from reinstate.data.pool import name_items
-from reinstate.errors import DataError, suggest
+from reinstate.errors import DataError, abridge, suggest
 
 EXAMPLES = {"example:peers": "peers_notask.csv", "example:categories": "Morton2013.csv"}
 # This one has 4 of each session's 16 lists, numbered afresh. The other has every list.
@@ -47,6 +47,7 @@ EXAMPLES_WITH_MISSING_LISTS = ("example:peers",)
 MOST_GUESSES = 12
 # Where fewer responses than this are correct, the options are probably wrong.
 LEAST_SHARE_CORRECT = 0.3
+LEAST_RESPONSES_TO_JUDGE = 5
 
 DataLike = RecallData | pd.DataFrame | PathLike
 
@@ -70,6 +71,7 @@ def read(source: DataLike | np.ndarray | Sequence[Sequence[Any]], **options: Any
         spelling: correct responses that are misspellings of a word of their list.
         language: the dictionary for that, such as "de". By default English.
         corrections: your own table of corrections, as `data.corrections` has them.
+        fill_down: give a blank subject, session or list that of the row above.
         files: which files of a folder to read, such as "*_recall.csv".
         recalls: a MATLAB struct's name for its matrix of recalls.
         sheet, variable, experiment: which Excel sheet, MATLAB struct or BIDS task, of several.
@@ -115,47 +117,58 @@ def _read(source: Any, options: Options) -> RecallData:
         data = with_corrections(data, reading)
     elif reading.recall_words is not None:
         note_close_intrusions(data, reading)
+    if reading.recall_words is not None:
+        _require_some_correct(data)
     return dataclasses.replace(data, notes=tuple(reading.notes))
+
+
+def _require_some_correct(data: RecallData) -> None:
+    """Refuse words and responses that never match, since the wrong columns must have been named."""
+    if data.response_counts.sum() < LEAST_RESPONSES_TO_JUDGE or data.correct.any():
+        return
+    first = int((data.response_counts > 0).argmax())
+    responses = data.to_frame().query("trial_type == 'recall'")["item"]
+    raise NotUnderstoodError(
+        f"{data.source}: no response is a word of its list. In {data.describe_list(first)}, the "
+        f"words were read as {abridge(map(repr, data.words[first]))}, and the first response as "
+        f"{responses.iloc[0]!r}. Check the columns that you named."
+    )
 
 
 def _with_advice(error: NotUnderstoodError, source: Any, given: Options) -> DataError:
     """The error, with the options that would most likely read the source, and what they give."""
     given = {name: value for name, value in given.items() if value is not None}
-    untested = None
-    doubtful = None
-    for options, data in islice(_attempts(error, source, given), MOST_GUESSES):
-        if data is None:
-            untested = untested or options
-        elif _is_plausible(data):
-            return advice.offer(error, source, options, data.summary())
-        else:
-            doubtful = doubtful or (options, data.summary())
-    if doubtful is not None:
-        return advice.offer(error, source, *doubtful)
-    if untested is not None:
-        return advice.offer(error, source, untested, None)
+    first_failure = None
+    for options, result in islice(_attempts(error, source, given), MOST_GUESSES):
+        if isinstance(result, RecallData):
+            if _is_plausible(result):
+                return advice.offer(error, source, options, result.summary())
+        elif first_failure is None and not isinstance(result, NotUnderstoodError):
+            # The guess may be right, and the data have a fault.
+            first_failure = (options, result)
+    if first_failure is not None:
+        return advice.offer(error, source, *first_failure)
     return DataError(str(error))
 
 
 def _attempts(
     error: NotUnderstoodError, source: Any, given: Options
-) -> Iterator[tuple[Options, RecallData | None]]:
-    """The options of each guess, and the data that they give, or None if they fail."""
+) -> Iterator[tuple[Options, RecallData | DataError]]:
+    """The options of each guess, and the data or the error that they give."""
     for guess in error.guesses:
         # A guess of None is that one of the user's options should go.
         options = {name: value for name, value in {**given, **guess}.items() if value is not None}
         if options == given:
             continue
-        data = None
         try:
-            data = _read(source, options)
+            yield options, _read(source, options)
         except NotUnderstoodError as next_error:
             # One choice, such as of a struct, may leave another to make.
             if isinstance(next_error.guesses, list) and options.keys() > given.keys():
                 yield from _attempts(next_error, source, options)
-        except DataError:
-            pass
-        yield options, data
+            yield options, next_error
+        except DataError as fault:
+            yield options, fault
 
 
 def _is_plausible(data: RecallData) -> bool:
@@ -181,7 +194,7 @@ def _long_table(source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
     if is_path and path.is_file():
         require_small(path, path.stat().st_size)
     if suffix == suffixes.MATLAB:
-        return matlab.read_matlab(path, reading), name
+        return matlab.read_matlab([path], name, reading), name
     if suffix in suffixes.HDF5:
         reading.allow_only(name, "jaxcmr's HDF5", *CODE_OPTIONS)
         return hdf5.read_hdf5(path, reading), name
@@ -207,13 +220,16 @@ def _long_table(source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
 
 
 def _folder_table(folder: Path, name: str, reading: Reading) -> pd.DataFrame:
-    """The unchecked long table of a BIDS folder, or of a folder of tables."""
+    """The unchecked long table of a BIDS folder, or of a folder of tables or MATLAB files."""
     is_of_tables = reading.gives_any(("files", *WORD_OPTIONS))
     if not is_of_tables and bids.event_files(folder, reading):
         reading.allow_only(name, "a BIDS folder", *TABLE_OPTIONS, "experiment")
         return bids.read_folder(folder, reading)
+    files = folders.choose_files(folder, reading)
+    if files[0].suffix.lower() == suffixes.MATLAB:
+        return matlab.read_matlab(files, name, reading)
     shapes.allow_options(name, reading, "files", "sheet")
-    table = folders.read_folder(folder, reading, OTHER_KNOWN_COLUMNS)
+    table = folders.read_tables(files, folder, reading, OTHER_KNOWN_COLUMNS)
     return shapes.to_long_table(table, name, folder, reading)
 
 

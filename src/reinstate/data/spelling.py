@@ -40,7 +40,8 @@ def closest_words(typed: str, words: Collection[str]) -> tuple[list[str], int]:
     for word, edits, _ in matches:
         # 17 is no misspelling of 71.
         is_number = not any(character.isalpha() for character in word)
-        if edits and len(word) >= LETTERS_FOR_EDITS[int(edits)] and not is_number:
+        is_long_enough = edits and len(word) >= LETTERS_FOR_EDITS[int(edits)]
+        if (is_long_enough or typed == f"{word}es") and not is_number:
             edits_by_word[word] = int(edits)
     fewest = min(edits_by_word.values(), default=0)
     return [word for word, edits in edits_by_word.items() if edits == fewest], fewest

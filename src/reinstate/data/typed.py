@@ -14,6 +14,9 @@ BETWEEN_RESPONSES = re.compile(r"[,;\n\r\t|，、；]|\\n")
 BETWEEN_WORDS = re.compile(r"[\s/\\!?。]+|(?<!\d)[.:]|[.:](?!\d)")
 # The numbers of a numbered list, as in "1. cat 2) dog".
 NUMBERING = re.compile(r"(?<!\S)\d{1,3}[.)]\s*(?=[^\W\d])")
+# E-Prime saves some keys by their names, as in cat{SPACE}dog{,}.
+KEY_NAME = re.compile(r"\{(SPACE|ENTER|TAB|SHIFT|CAPSLOCK|[^\w\s])\}")
+KEYS_AS_TEXT = {"SPACE": " ", "ENTER": "\n", "TAB": "\t", "SHIFT": "", "CAPSLOCK": ""}
 # Phones type the first for the second.
 APOSTROPHES = str.maketrans("’‘", "''")
 # What parts the words of a study list, in order of preference.
@@ -53,7 +56,7 @@ class Splitter:
     def split(self, response: str, study_list: Sequence[str]) -> list[Response]:
         """The responses in typed text, in order."""
         responses = []
-        for piece in BETWEEN_RESPONSES.split(response):
+        for piece in BETWEEN_RESPONSES.split(KEY_NAME.sub(_key_as_text, response)):
             typed, key = _tidied(piece)
             if key in self.items_by_key:
                 responses.append(Response(typed, typed))
@@ -113,6 +116,11 @@ def study_delimiter(cells: Collection[str]) -> str | None:
         if sum(delimiter in cell for cell in cells) > len(cells) / 2:
             return delimiter
     return None
+
+
+def _key_as_text(key: re.Match[str]) -> str:
+    """What pressing a named key types."""
+    return KEYS_AS_TEXT.get(key[1], key[1])
 
 
 def _is_mistyped_item(keys: tuple[str, ...], items: Iterable[tuple[str, ...]]) -> bool:

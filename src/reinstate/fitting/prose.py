@@ -136,10 +136,11 @@ def _of_likelihood(model: Model, run: Record, outcome: Record) -> list[str]:
     else:
         repeats = counted(outcome["removed"]["repeats"], "repeat")
         intrusions = counted(outcome["removed"]["intrusions"], "intrusion")
-        sentences = [
-            f"The likelihood of a list was that of its {'set' if run['unordered'] else 'sequence'} "
-            f"of recalls and its stop, after {repeats} and {intrusions} had been removed."
-        ]
+        form = "set" if run["unordered"] else "sequence"
+        sentence = f"The likelihood of a list was that of its {form} of recalls and its stop"
+        if any(outcome["removed"].values()):
+            sentence += f", after {repeats} and {intrusions} had been removed"
+        sentences = [f"{sentence}."]
     if predicted.times:
         previous = "response" if predicted.errors else "recall that had not been removed"
         sentences.append(

@@ -99,7 +99,8 @@ def refuse_scores(codes: Codes, shortest: int, source: str) -> None:
     if has_a_cell_a_word or (zeros & _through_last(ones)).any():
         raise DataError(
             f"{source} holds 0/1 scores, which say whether each word was recalled and not in what "
-            "order. Give each list's serial positions in the order of recall."
+            "order. Give each list's serial positions in the order of recall. If the order is not "
+            f"known, head the columns SP1, SP2, ... and give {how_to_give('recalled=SP')}."
         )
 
 

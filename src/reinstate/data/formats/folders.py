@@ -16,13 +16,21 @@ from reinstate.data.options import Reading, how_to_give
 from reinstate.errors import DataError, abridge
 
 # Programs save one run in several formats. The first of these that a folder has is read.
-FORMATS = ((".csv",), (".tsv",), suffixes.JSON, suffixes.EXCEL, suffixes.PARQUET, (".txt",))
+FORMATS = (
+    (".csv",),
+    (".tsv",),
+    suffixes.JSON,
+    suffixes.EXCEL,
+    suffixes.PARQUET,
+    (suffixes.MATLAB,),
+    (".txt",),
+)
 
 
-def read_folder(folder: Path, reading: Reading, also_known: tuple[str, ...]) -> pd.DataFrame:
+def read_tables(
+    files: list[Path], folder: Path, reading: Reading, also_known: tuple[str, ...]
+) -> pd.DataFrame:
     """The rows of a folder's tables, one file after another, with the column `file`."""
-    files = _choose_files(folder, reading)
-    require_small(folder, sum(path.stat().st_size for path in files))
     parts = {}
     faults = {}
     for path in files:
@@ -73,7 +81,7 @@ def _refuse_or_note(faults: dict[Path, DataError], any_read: bool, reading: Read
     reading.notes.append(f"Left out {files} ({names}). The first fault: {first}")
 
 
-def _choose_files(folder: Path, reading: Reading) -> list[Path]:
+def choose_files(folder: Path, reading: Reading) -> list[Path]:
     """The files that hold data, in the order of their names."""
     # A key or the like may be kept in the same folder.
     options = (reading.key, reading.pool, reading.corrections)
@@ -97,9 +105,10 @@ def _choose_files(folder: Path, reading: Reading) -> list[Path]:
         found = abridge([path.name for path in present], 10) or "nothing"
         raise NotUnderstoodError(
             f"{folder} cannot be read: it is a folder with no BIDS events and no table{wanted}. "
-            f"It holds {found}. Name a file, or a folder of CSV, JSON or Excel files."
+            f"It holds {found}. Name a file, or a folder of CSV, JSON, Excel or MATLAB files."
         )
     chosen, *others = tables_by_format
+    require_small(folder, sum(path.stat().st_size for path in chosen))
     if others:
         names = abridge([path.name for of_format in others for path in of_format])
         reading.notes.append(

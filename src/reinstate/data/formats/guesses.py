@@ -11,7 +11,7 @@ import pandas as pd
 
 from reinstate.data.advice import Options
 from reinstate.data.cells import header_name, is_number, number, stored_text, text
-from reinstate.data.formats import surveys
+from reinstate.data.formats import outcomes, surveys
 from reinstate.data.formats.names import likely_columns
 from reinstate.data.formats.tables import FILE, read_side_table
 from reinstate.data.formats.word_columns import numbered_families
@@ -27,8 +27,9 @@ LEAST_OVERLAP = 0.3
 STUDY_TYPE = re.compile(r"(study|encod|pres|learn).*|word|stim|stimulus|s", re.IGNORECASE)
 RECALL_TYPE = re.compile(r"(free.?)?(recall|retriev|test|respon).*|rec_word|rec|r", re.IGNORECASE)
 KEY_FILE = re.compile(r".*(key|list|stim|word).*\.(csv|tsv|xlsx|txt)", re.IGNORECASE)
-# Tags, the names in JSON objects, and escaped line breaks.
-MARKUP = re.compile(r'<[^<>]*>|"\w+" ?:|\\n')
+# Tags, the names in JSON objects, escaped line breaks and the names of keys.
+MARKUP = re.compile(r'<[^<>]*>|"\w+" ?:|\\n|\{[A-Z]+\}')
+SCORES = {*outcomes.YES, *outcomes.NO, "", "na"}
 WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -47,11 +48,15 @@ def guess_options(table: pd.DataFrame, path: Path | None, reading: Reading) -> I
         shapes.append({option: value for option, value in types.items() if option != "ignore"})
     elif reading.gives_any(OUTCOME_OPTIONS):
         shapes.append(_named("position", sample) | _named("item", sample))
-    shapes += [*_event_tables(sample, types), *_outcome_tables(sample)]
     words = _words_by_name(sample.drop(columns=list(ids.values())))
-    shapes += _word_tables(sample, words, types)
-    shapes += _keyed_tables(words, path)
-    shapes += _code_tables(sample)
+    in_two_columns = list(_word_tables(sample, words, types))
+    shapes += [*_event_tables(sample, types), *_outcome_tables(sample), *in_two_columns]
+    if not in_two_columns:
+        shapes += [*_one_column_tables(sample, types), *_code_tables(sample)]
+        shapes += _keyed_tables(words, path)
+    is_merged = "subject" in sample and (sample["subject"] == "").mean() > 0.5
+    if is_merged or ("subject" in ids and (sample[ids["subject"]] == "").mean() > 0.5):
+        ids["fill_down"] = "true"
     for choice in lists:
         for shape in shapes:
             yield ids | choice | dict(shape)
@@ -119,16 +124,23 @@ def _event_tables(sample: pd.DataFrame, types: dict[str, str]) -> Iterator[Optio
         yield {option: value for option, value in types.items() if option != "ignore"}
     item = _named("item", sample)
     position = _named("position", sample)
-    if item or "item" in sample:
-        if position or "position" in sample:
-            yield types | position | item
-        words = item.get("item", "item")
+    if (item or "item" in sample) and (position or "position" in sample):
+        yield types | position | item
+
+
+def _one_column_tables(sample: pd.DataFrame, types: dict[str, str]) -> Iterator[Options]:
+    """Options for a table with a row an event, and no positions."""
+    words = "item" if "item" in sample else _named("item", sample).get("item")
+    has_responses = likely_columns("recall_words", sample.columns.difference([words or ""]))
+    if words and not has_responses and _has_row_types(sample, types):
         yield types | {"study_words": words, "recall_words": words}
 
 
 def _outcome_tables(sample: pd.DataFrame) -> Iterator[Options]:
     """Options for a table with a row a studied word."""
     outcome = _named("output", sample) | _named("recalled", sample)
+    if "recalled" in outcome and not set(sample[outcome["recalled"]].str.lower()) <= SCORES:
+        del outcome["recalled"]
     if outcome:
         others = sample.drop(columns=list(outcome.values()))
         position = _named("position", others)
@@ -147,7 +159,7 @@ def _words_by_name(sample: pd.DataFrame) -> dict[str, Counter[str]]:
     for name, of_name in columns.items():
         content = " ".join(sample[of_name].to_numpy().ravel())
         counts = Counter(WORD.findall(MARKUP.sub(" ", content).lower()))
-        if len(counts) > 2:
+        if counts:
             words[name] = counts
     return dict(sorted(words.items(), key=lambda each: -len(each[1]))[:MOST_TEXT_COLUMNS])
 
@@ -172,7 +184,19 @@ def _word_tables(
             shared = len(words[study].keys() & words[recall].keys())
             ranked.append((for_it - against_it, has_more, shared, study, recall))
     of_rows = {option: value for option, value in types.items() if option != "ignore"}
-    for *_, study, recall in sorted(ranked, reverse=True)[:2]:
+    ranked.sort(reverse=True)
+    # A row may have several lists, each with its own columns.
+    study_of: dict[str, str] = {}
+    for *_, study, recall in ranked:
+        if recall in named_recall and study not in named_recall:
+            study_of.setdefault(recall, study)
+    if len(study_of) > 1 and "list" not in sample:
+        recalls = sorted(study_of, key=lambda name: (len(name), name))
+        studies = dict.fromkeys(study_of[name] for name in recalls)
+        yield {"study_words": ",".join(studies), "recall_words": ",".join(recalls)}
+    for *_, study, recall in ranked[:2]:
+        if study in named_recall and recall not in named_recall:
+            continue
         yield of_rows | {"study_words": study, "recall_words": _with_field(sample, recall)}
 
 
@@ -190,6 +214,7 @@ def _with_field(sample: pd.DataFrame, name: str) -> str:
 
 def _keyed_tables(words: dict[str, Counter[str]], path: Path | None) -> Iterator[Options]:
     """Options for responses whose study lists are in another file, such as one beside them."""
+    named = likely_columns("recall_words", words)
     beside = sorted(path.parent.iterdir()) if path else []
     key_files = [each for each in beside if KEY_FILE.fullmatch(each.name) and each != path]
     for key_file in key_files[:5]:
@@ -198,11 +223,11 @@ def _keyed_tables(words: dict[str, Counter[str]], path: Path | None) -> Iterator
         except DataError:
             continue
         studied = Counter(WORD.findall(" ".join(map(text, key.to_numpy().ravel())).lower()))
-        matching = [name for name in words if _overlap(words[name], studied) >= LEAST_OVERLAP]
+        matching = [name for name in named if _overlap(words[name], studied) >= LEAST_OVERLAP]
         if matching:
             in_order = sorted(matching, key=lambda name: (len(name), name))
             yield {"recall_words": ",".join(in_order), "key": str(key_file)}
-    for name in likely_columns("recall_words", words)[:1]:
+    for name in named[:1]:
         yield {"recall_words": name, "key": "FILE_OF_STUDY_LISTS"}
 
 
@@ -213,6 +238,12 @@ def _code_tables(sample: pd.DataFrame) -> Iterator[Options]:
         for stem, family in numbered_families(sample.columns).items()
         if stem and len(family) > 1
     }
+    for stem, family in families.items():
+        cells = {cell.lower() for cell in sample[family].to_numpy().ravel()}
+        if cells <= SCORES and len(cells) > 1:
+            yield {"recalled": stem}
+        elif stem in likely_columns("position", [stem]):
+            yield {"output": stem}
     for recall in likely_columns("recall_words", families)[:1]:
         for study in likely_columns("study_words", families.keys() - {recall})[:1]:
             yield {"study_words": study, "recall_words": recall}

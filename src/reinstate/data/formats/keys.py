@@ -10,7 +10,13 @@ from reinstate.data.columns import LIST_KEYS
 from reinstate.data.formats.ids import count_in_list, group_numbers
 from reinstate.data.formats.names import likely_columns
 from reinstate.data.formats.tables import read_side_table
-from reinstate.data.formats.word_cells import recall_entries, study_entries, with_lists_split
+from reinstate.data.formats.word_cells import (
+    Entries,
+    look_like_whole_lists,
+    recall_entries,
+    study_entries,
+    with_lists_split,
+)
 from reinstate.data.formats.word_columns import WordColumns, find_columns, numbered_families
 from reinstate.data.formats.word_events import RESPONSES, STUDIED, WordRows
 from reinstate.data.formats.word_lists import keeps_unanswered, without_second_tests
@@ -74,7 +80,7 @@ def _read_key(name: str, reading: Reading) -> pd.DataFrame:
     found = find_columns(reading.study_words or _word_column(key, name), key.columns, name)
     entries = study_entries(key, found, name)
     key = key.drop(columns=[column for each in found for column in each.columns])
-    if "position" not in key and not _is_a_word_a_row(key):
+    if "position" not in key and _has_whole_lists(key, entries):
         entries = with_lists_split(entries)
     if not isinstance(reading.key, pd.DataFrame):
         for column in key.columns.difference(list(COLUMNS)):
@@ -82,9 +88,12 @@ def _read_key(name: str, reading: Reading) -> pd.DataFrame:
     return key.assign(**{STUDIED: pd.Series(entries, key.index, object)})
 
 
-def _is_a_word_a_row(key: pd.DataFrame) -> bool:
-    """Whether a key's lists take several rows each."""
-    return bool(pd.Series(group_numbers(key)).duplicated().any())
+def _has_whole_lists(key: pd.DataFrame, entries: Entries) -> bool:
+    """Whether each of a key's rows has a whole list, and not one word or phrase."""
+    if look_like_whole_lists(entries):
+        return True
+    all_have_spaces = all(" " in row[0].text for row in entries if row)
+    return all_have_spaces and not key.astype(str).duplicated().any()
 
 
 def _word_column(key: pd.DataFrame, name: str) -> str:

@@ -33,21 +33,28 @@ FIELD_OPTIONS = ("recalls", "presented", "subject", "session", "list")
 STRUCT = "struct"
 
 
-def read_matlab(path: Path, reading: Reading) -> pd.DataFrame:
-    """The long table of a file's struct, or of all those in a cell array."""
-    structs = find_structs(path, reading)
+def read_matlab(paths: list[Path], name: str, reading: Reading) -> pd.DataFrame:
+    """The long table of a file's struct, or of all those in a cell array or in many files."""
+    structs = []
+    for path in paths:
+        for struct in find_structs(path, reading):
+            names_subject = reading.subject or likely_columns("subject", struct)
+            if len(paths) > 1 and not names_subject:
+                reading.note_once("No field names the subject (subject=), so each file is one.")
+                struct["subject"] = path.stem
+            structs.append(struct)
     if is_events(structs[0], reading):
-        reading.allow_only(str(path), "a struct of events", *TABLE_OPTIONS, "variable")
-        return _from_events(structs, path, reading)
-    options = (*CODE_OPTIONS, *FIELD_OPTIONS, "variable", "length", "codes")
-    reading.allow_only(str(path), "a MATLAB struct", *options)
+        reading.allow_only(name, "a struct of events", *TABLE_OPTIONS, "variable", "files")
+        return _from_events(structs, Path(name), reading)
+    options = (*CODE_OPTIONS, *FIELD_OPTIONS, "variable", "length", "codes", "files")
+    reading.allow_only(name, "a MATLAB struct", *options)
 
     if not reading.repeats:
         usual_repeat_codes = frozenset(["-2"]) - reading.intrusions
         reading = dataclasses.replace(reading, repeats=usual_repeat_codes)
     parts = []
     for number, struct in enumerate(structs, 1):
-        source = str(path) if len(structs) == 1 else f"{path}, struct {number}"
+        source = name if len(structs) == 1 else f"{name}, struct {number}"
         matrices = _matrices(_fields(struct, number, source, reading), source, reading)
         if len(structs) > 1:
             matrices.lists[STRUCT] = np.full(len(matrices.words), number)

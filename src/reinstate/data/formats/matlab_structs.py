@@ -24,7 +24,10 @@ def find_structs(path: Path, reading: Reading) -> list[Struct]:
     """The struct that holds the recalls, or each of those in a cell array or struct array."""
     variables = _variables(path)
     found = dict(_holders(variables, reading))
-    if reading.variable is not None:
+    if reading.variable is not None and reading.variable.endswith("*"):
+        chosen = [each for name, each in found.items() if name.startswith(reading.variable[:-1])]
+        found = {reading.variable: chosen} if chosen else {}
+    elif reading.variable is not None:
         found = {}
         for name, value in _walk(variables):
             if name == reading.variable and _holds_recalls(value, reading):
@@ -38,8 +41,9 @@ def find_structs(path: Path, reading: Reading) -> list[Struct]:
     if others:
         raise NotUnderstoodError(
             f"{path} holds the structs {abridge(others, 15)}. "
-            f"Name one with {how_to_give('variable=NAME')}.",
-            [{"variable": name} for name in others],
+            f"Name one with {how_to_give('variable=NAME')}. A name that ends in * joins all that "
+            "start with it.",
+            [{"variable": name} for name in (*_all_subjects(others), *others)],
         )
     wanted = reading.recalls or " or ".join(RECALL_FIELDS)
     raise NotUnderstoodError(
@@ -73,6 +77,14 @@ def describe_fields(struct: Struct) -> str:
             shape = " by ".join(map(str, np.shape(value))) or "one value"
         described.append(f"{name} ({shape})")
     return abridge(described, 30) or "no variables"
+
+
+def _all_subjects(names: list[str]) -> list[str]:
+    """The name `data.s*`, if the structs are `data.s01`, `data.s02`, and so on."""
+    stems = {name.rstrip("0123456789") for name in names}
+    last_part = min(stems).rpartition(".")[2].rstrip("_")
+    is_of_subjects = last_part == "p" or likely_columns("subject", [last_part])
+    return [f"{min(stems)}*"] if len(stems) == 1 and is_of_subjects else []
 
 
 def _walk(struct: Struct, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -10,17 +10,17 @@ _ID = r"(_?(id|no|nr|num|number|n|code|index))?"
 PATTERNS = {
     "subject": (
         rf"(subject|participant|subj|sub|ppt|pp|person)s?{_ID}",
-        r"p?id|s|worker_?id|prolific_?p?id|sona_?id|run_id|user_?id|uniqueid",
+        r"participant.*id|p?id|s|worker_?id|prolific_?p?id|sona_?id|run_id|user_?id|uniqueid",
         r"response_?id|json_part",
     ),
     "session": (rf"(session|sess|ses)s?{_ID}",),
-    "list": (rf"list{_ID}", rf"(trial|block|round){_ID}", r".*\.this_?n"),
+    "list": (rf"list{_ID}", rf"(?!trial_index)(trial|block|round){_ID}", r".*\.this_?n"),
     "position": (
-        r"(serial|input|study|list|pres(entation)?|word|item)_?(pos|position|order)|sp",
+        r"(serial|ser|in|input|study|enc|list|pres(entation)?|word|item)_?(pos|position|order)|sp",
         r"pos|position|order|input",
     ),
     "item": (r"(item|word)(_?name)?|stim|stimulus|target", r".*(word|item|stim).*"),
-    "output": (r"(output|recall|rec|response|resp)_?(pos|position|order|rank)|output|op",),
+    "output": (r"(output|out|recall|rec|response|resp)_?(pos|position|order|rank)|output|op",),
     "recalled": (r"(is_|was_)?(recalled|remembered|correct)|recall|acc|accuracy|scored?|hit",),
     "study_words": (r".*(word|item|stim|stud|pres|target|encod).*",),
     "recall_words": (r".*(respons|resp|recall|answer|typed|textbox|output).*|rec|r|q\d*",),

@@ -14,7 +14,7 @@ from reinstate.data.formats.ids import (
     without_lists,
 )
 from reinstate.data.formats.names import likely_columns
-from reinstate.data.formats.word_columns import NO_ANSWER
+from reinstate.data.formats.word_columns import NO_ANSWER, numbered_families
 from reinstate.data.long_table import MAX_RESPONSES, require_few_rows, without_ignored
 from reinstate.data.options import Reading, code_key, how_to_give
 from reinstate.errors import DataError, abridge, suggest
@@ -26,6 +26,7 @@ NO = {"0", "false", "no", "n", "f", "not recalled", "forgotten", "incorrect", "m
 def from_outcomes(table: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
     """The long table of a table with the column `output=`, the column `recalled=`, or both."""
     table = with_subjects(without_ignored(table, source, reading), source, reading)
+    table = _with_a_row_a_word(table, reading)
     table = _with_positions_and_items(table, source, reading)
     named = {}
     if reading.output is not None:
@@ -37,8 +38,9 @@ def from_outcomes(table: pd.DataFrame, source: str, reading: Reading) -> pd.Data
         table = _without_contradictions(table, named, source, reading)
         output = _output_positions(table, named, source, reading)
     else:
-        _refuse_unnamed(table, "output", "the output position", source)
         recalled = _recalled(table[named["recalled"]], source)
+        others = table.drop(columns=[named["recalled"], "position", "item"])
+        _refuse_unnamed(others, "output", _counting_columns(others, recalled), source)
         table = table.assign(**{ORDER_UNKNOWN: True})
         output = _places_in_study_order(table, recalled)
         reading.notes.append(
@@ -92,21 +94,66 @@ def _with_positions_and_items(table: pd.DataFrame, source: str, reading: Reading
         reading.notes.append("No column names the list, so each subject has one.")
         table = table.assign(list=1)
     if "position" not in table:
-        _refuse_unnamed(table, "position", "the serial position", source)
+        outcomes = [header_name(name or "") for name in (reading.output, reading.recalled)]
+        others = table[[name for name in table.columns if header_name(name) not in outcomes]]
+        counting = _counting_columns(others, np.ones(len(table), dtype=bool))
+        _refuse_unnamed(others, "position", counting, source)
         reading.notes.append("No column has the serial position, so rows are in study order.")
         table = table.assign(position=table.groupby(group_numbers(table)).cumcount() + 1)
+    position = numbers(table["position"])
+    if (position.groupby(group_numbers(table)).min() == 0).all():
+        reading.notes.append("Serial positions count from 0, so 1 was added to them.")
+        table = table.assign(position=position + 1)
     if "item" not in table:
         table = table.assign(item=map_distinct(table["position"], label_key))
     return table
 
 
-def _refuse_unnamed(table: pd.DataFrame, role: str, meaning: str, source: str) -> None:
-    """Refuse to go without a column that the table seems to have under another name."""
-    likely = likely_columns(role, table.columns)
+def _with_a_row_a_word(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """The table with a row a word, if it has a row a list and columns such as SP1, SP2, ..."""
+    families = numbered_families(table.columns)
+    columns = {header_name(name) for name in table.columns}
+    stems = [header_name(name) for name in (reading.output, reading.recalled) if name is not None]
+    if any(stem in columns or stem not in families for stem in stems):
+        return table
+    if "list" not in table:
+        reading.notes.append("No column names the list, so each subject's are numbered in order.")
+        table = table.assign(list=table.groupby(group_numbers(table)).cumcount() + 1)
+    length = len(families[stems[0]])
+    require_few_rows(len(table) * length, "The table")
+    of_words = {stem: list(each.values()) for stem, each in families.items() if len(each) == length}
+    others = table.drop(columns=[name for family in of_words.values() for name in family])
+    words = others.iloc[np.arange(len(table)).repeat(length)]
+    words = words.assign(position=np.tile(np.arange(1, length + 1), len(table)))
+    for stem, family in of_words.items():
+        words["item" if stem == "word" else stem] = table[family].to_numpy().ravel()
+    return words
+
+
+def _counting_columns(table: pd.DataFrame, rows: np.ndarray) -> list[str]:
+    """The columns that number just these rows in each list, in another order than the file's."""
+    lists = group_numbers(table)[rows]
+    found = []
+    for name in table.columns.difference(list(LIST_KEYS), sort=False):
+        values = numbers(table[name]).to_numpy()
+        inside = pd.Series(values[rows])
+        is_whole = (inside == inside.round()).all() and not (values[~rows] > 0).any()
+        if is_whole and not pd.DataFrame({"list": lists, "value": inside}).duplicated().any():
+            is_small = inside.groupby(lists).min().le(1).mean() > 0.5
+            if is_small and (inside.groupby(lists).diff() < 0).any():
+                found.append(name)
+    return found
+
+
+def _refuse_unnamed(table: pd.DataFrame, role: str, counting: list[str], source: str) -> None:
+    """Refuse to go without `position` or `output` if a column's name or numbers suggest it."""
+    likely = likely_columns(role, table.columns) or counting
     if likely:
+        meaning = "serial" if role == "position" else "output"
         raise NotUnderstoodError(
-            f"{source}: the column {likely[0]!r} may hold {meaning}. If it does, say so with "
-            f"{how_to_give(f'{role}={likely[0]}')}. If not, rename it."
+            f"{source}: the column {likely[0]!r} may hold the {meaning} position.",
+            [{role: likely[0]}],
+            remedy=f"If so, give {how_to_give(f'{role}={likely[0]}')}. If not, remove it.",
         )
 
 

@@ -1,5 +1,6 @@
 """Tables as JSON, in the layouts that pandas, R and JavaScript save."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,8 @@ import pandas as pd
 
 from reinstate.data import suffixes
 from reinstate.data.cells import flatten, map_distinct, stored_text
-from reinstate.data.delimited import LINE_END
 from reinstate.data.files import read_text, unreadable_as
-from reinstate.data.json_text import parse_json
+from reinstate.data.json_text import parse_json_values
 from reinstate.data.long_table import require_few_rows
 from reinstate.errors import DataError, abridge
 
@@ -17,17 +17,24 @@ from reinstate.errors import DataError, abridge
 CELLS_PER_EVENT = 10
 # The column that numbers the lists of records, in a file that has several.
 PART = "json_part"
+STARTS_AS_RECORDS = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
+
+
+def is_json(path: Path) -> bool:
+    """Whether a file is JSON by its name, or is a `.txt` file of records, as JATOS saves them."""
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return suffixes.before_gz(path) in suffixes.JSON
+    with path.open("rb") as file:
+        return STARTS_AS_RECORDS.match(file.read(100)) is not None
 
 
 def read_json(path: Path, notes: list[str]) -> pd.DataFrame:
     """A file's cells as text, indexed by the number of their record from 1."""
     content = read_text(path, notes)
     with unreadable_as(path, "JSON"):
-        if suffixes.before_gz(path) in suffixes.JSON_LINES:
-            lines = [line for line in LINE_END.split(content) if line.strip()]
-            value = [parse_json(line, str(path)) for line in lines]
-        else:
-            value = parse_json(content, str(path))
+        values = parse_json_values(content, str(path))
+        is_one_value = len(values) == 1 and suffixes.before_gz(path) not in suffixes.JSON_LINES
+        value = values[0] if is_one_value else values
         table = _table(value, path)
         cells = table.apply(lambda column: map_distinct(flatten(column), stored_text))
     return cells.set_axis(pd.RangeIndex(1, len(cells) + 1))

@@ -16,9 +16,10 @@ from reinstate.data.cells import (
     map_distinct,
     numbers_or_text,
     stored_text,
+    text,
     tidy_table,
 )
-from reinstate.data.columns import TYPED
+from reinstate.data.columns import LIST_KEYS, TYPED
 from reinstate.data.delimited import LINES_ABOVE_HEADER, read_delimited
 from reinstate.data.files import unreadable_as
 from reinstate.data.formats import records
@@ -29,6 +30,7 @@ from reinstate.errors import DataError, abridge, suggest
 
 # The column with the name of each row's file, without its ending.
 FILE = "file"
+ALL_SHEETS = "*"
 # With no options to go by, these too show which line is the header.
 COMMON_NAMES = {"participant", "response", "word", "words", "word1", "stimulus", "responseid"}
 
@@ -102,7 +104,7 @@ def _file_cells(path: Path, expected: Collection[str], reading: Reading) -> pd.D
         return _read_parquet(path)
     if path.suffix.lower() in suffixes.EXCEL:
         return _read_sheet(path, expected, reading)
-    if suffixes.before_gz(path) in suffixes.JSON:
+    if records.is_json(path):
         return records.read_json(path, reading.notes)
     return read_delimited(path, expected, reading.notes)
 
@@ -129,7 +131,11 @@ def with_usual_names(
             raise DataError(f"{source}: {given_name!r} must name one column, and be given for one.")
         names[places[0]] = usual_name
         taken.add(places[0])
-    return tidy_table(table.set_axis(names, axis=1), known, source)
+    table = tidy_table(table.set_axis(names, axis=1), known, source)
+    if reading.fill_down:
+        for key in table.columns.intersection(list(LIST_KEYS)):
+            table[key] = map_distinct(table[key], lambda cell: text(cell) or None).ffill()
+    return table
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -157,10 +163,21 @@ def _read_sheet(path: Path, expected: Collection[str], reading: Reading) -> pd.D
         if not cells.empty:
             top_rows = cells.iloc[: LINES_ABOVE_HEADER + 1].to_numpy()
             name_counts[name] = [count_known_names(row, expected) for row in top_rows]
-    sheet = _choose_sheet(path, name_counts, reading)
+    if reading.sheet != ALL_SHEETS or not name_counts:
+        sheet = _choose_sheet(path, name_counts, reading)
+        return _below_header(sheets[sheet], name_counts[sheet])
 
-    header_row = name_counts[sheet].index(max(name_counts[sheet]))
-    cells = sheets[sheet].apply(map_distinct, function=stored_text)
+    parts = []
+    for sheet, counts in name_counts.items():
+        part = tidy_table(_below_header(sheets[sheet], counts), (), f"{path}, sheet {sheet}")
+        parts.append(part.set_axis(part.index.astype(str) + f" of {sheet}").assign(sheet=sheet))
+    return pd.concat(parts).fillna("")
+
+
+def _below_header(sheet: pd.DataFrame, name_counts: list[int]) -> pd.DataFrame:
+    """A sheet's cells as text, below the row that has the most of the expected names."""
+    header_row = name_counts.index(max(name_counts))
+    cells = sheet.apply(map_distinct, function=stored_text)
     cells = cells.iloc[header_row:].set_axis(cells.index[header_row:] + 1)
     cells = cells.loc[:, (cells != "").any()]
     return cells.iloc[1:].set_axis(list(cells.iloc[0]), axis=1)
@@ -179,8 +196,8 @@ def _choose_sheet(path: Path, name_counts: dict[str, list[int]], reading: Readin
     if len(chosen) != 1:
         raise NotUnderstoodError(
             f"{path} has the sheets {abridge(chosen or name_counts, 15)}. Name one with "
-            f"{how_to_give('sheet=NAME')}.",
-            [{"sheet": name} for name in chosen or name_counts],
+            f"{how_to_give('sheet=NAME')}. To join them all, give sheet={ALL_SHEETS}, and if "
+            "each is of one subject, subject=sheet.",
         )
     if len(name_counts) > 1:
         reading.note_once(f"Of {len(name_counts)} sheets, only {chosen[0]!r} was read.")

@@ -11,6 +11,10 @@ from reinstate.data.formats.word_columns import NO_ANSWER, WordColumns, without_
 from reinstate.data.typed import split_study_list, study_delimiter
 
 SURE_HTML = re.compile(r"</[a-z]+>|<br ?/?>|&#?\w+;")
+# A studied phrase has fewer words than this, and a list in one cell has at least as many.
+WORDS_IN_A_LIST = 4
+# A picture or a sound, whose name is what gets recalled.
+MEDIA_FILE = re.compile(r"(?:.*[/\\])?([^/\\]+)\.(?:png|jpe?g|gif|bmp|svg|wav|mp3|ogg|mp4)", re.I)
 
 
 class Entry(NamedTuple):
@@ -62,6 +66,17 @@ def without_marks(entries: Entries) -> Entries:
     return [[entry for entry in row if entry.text not in NO_ANSWER] for row in entries]
 
 
+def look_like_whole_lists(entries: Entries) -> bool:
+    """Whether rows that have studied words have several: in columns, or parted within a cell."""
+    filled = [row for row in entries if row]
+    if sum(len(row) > 1 for row in filled) > len(filled) / 2:
+        return True
+    cells = [row[0].text for row in filled]
+    if study_delimiter(cells) is not None:
+        return True
+    return sum(len(cell.split()) >= WORDS_IN_A_LIST for cell in cells) > len(cells) / 2
+
+
 def with_lists_split(entries: Entries) -> Entries:
     """The entries of rows that each present a whole list, with one entry for each item."""
     if any(len(row) > 1 for row in entries):
@@ -72,6 +87,12 @@ def with_lists_split(entries: Entries) -> Entries:
         items = split_study_list(row[0].text, delimiter) if row else []
         split.append([Entry(item, 0) for item in items])
     return split
+
+
+def item_of(entry: Entry) -> str:
+    """The item that a studied text names. That of `img/lemon.jpg` is `lemon`."""
+    media = MEDIA_FILE.fullmatch(entry.text)
+    return text(media[1] if media else entry.text)
 
 
 def is_an_answer(entry: Entry, study_list: Sequence[str]) -> bool:

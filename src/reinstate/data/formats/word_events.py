@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reinstate.data.cells import is_number, text
+from reinstate.data.advice import NotUnderstoodError
+from reinstate.data.cells import is_number
 from reinstate.data.columns import EVENT_COLUMNS, TYPED
 from reinstate.data.formats.codes import study_words
 from reinstate.data.formats.ids import group_numbers
 from reinstate.data.formats.matrices import Matrices, anonymous_words
 from reinstate.data.formats.plain import as_matrix, list_lengths, refuse_likely_positions
-from reinstate.data.formats.word_cells import Entries, is_an_answer
+from reinstate.data.formats.word_cells import Entries, is_an_answer, item_of
 from reinstate.data.formats.word_columns import WordColumns, numbered_families
 from reinstate.data.long_table import MAX_LIST_LENGTH, MAX_RESPONSES, require_few_rows
 from reinstate.data.options import CODE_OPTIONS, Reading
@@ -46,6 +47,8 @@ class _Event(NamedTuple):
 def long_table_of(words: WordRows, source: str, reading: Reading) -> pd.DataFrame:
     """The long table. Each event keeps the other cells of the row that it came from."""
     rows = words.rows
+    if rows.empty:
+        raise NotUnderstoodError(f"{source} has no list left. {' '.join(reading.notes)}")
     lists = group_numbers(rows)
     study_columns = [column for each in words.study for column in each.columns]
     recall_columns = [column for each in words.recall for column in each.columns]
@@ -95,7 +98,7 @@ def _study_events(
                 "list. Fill it in, or move the later words up."
             )
         for entry in entries:
-            study_list.append(text(entry.text))
+            study_list.append(item_of(entry))
             events.append(_Event(row, entry.column, len(study_list), study_list[-1]))
         if len(study_list) > MAX_LIST_LENGTH:
             raise DataError(

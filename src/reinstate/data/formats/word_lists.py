@@ -9,21 +9,21 @@ from reinstate.data.columns import describe_list
 from reinstate.data.description import counted
 from reinstate.data.formats.ids import any_in_list, count_in_list, group_numbers, without_lists
 from reinstate.data.formats.tables import FILE
-from reinstate.data.formats.word_cells import Entries, with_lists_split
+from reinstate.data.formats.word_cells import Entries, look_like_whole_lists, with_lists_split
 from reinstate.data.formats.word_columns import NO_ANSWER
 from reinstate.data.formats.word_events import IS_TEST, RESPONSES, STUDIED
 from reinstate.data.long_table import without_rows
 from reinstate.data.options import Reading, how_to_give
-from reinstate.data.typed import BETWEEN_RESPONSES, study_delimiter
+from reinstate.data.typed import BETWEEN_RESPONSES
 from reinstate.errors import DataError
 
 SESSION_KEYS = ("subject", "session")
-# A studied phrase has fewer words than this, and a list in one cell has at least as many.
-WORDS_IN_A_LIST = 4
 
 
 def in_lists(rows: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
     """The rows of the lists, each with its `list`, and with whole lists split into their items."""
+    if reading.study_words is None and "list" in rows:
+        return without_second_tests(rows, source, reading)
     if reading.study_words is None:
         return _a_list_a_row(rows, source, reading)
     if not _has(rows, STUDIED).any():
@@ -91,16 +91,11 @@ def _has_several_responses(entries: list) -> bool:
 
 def _holds_whole_lists(rows: pd.DataFrame) -> bool:
     """Whether a row with studied words has all those of its list, and not just one."""
-    has_words = _has(rows, STUDIED)
-    entries = rows[STUDIED][has_words].tolist()
-    if np.mean([len(row) > 1 for row in entries]) > 0.5:
+    if look_like_whole_lists(rows[STUDIED].tolist()):
         return True
-    cells = [row[0].text for row in entries]
-    if study_delimiter(cells) is not None:
-        return True
-    if "list" in rows:
-        return bool(count_in_list(has_words, group_numbers(rows)).max() == 1)
-    return bool(np.median([len(cell.split()) for cell in cells]) >= WORDS_IN_A_LIST)
+    if "list" not in rows:
+        return False
+    return bool(count_in_list(_has(rows, STUDIED), group_numbers(rows)).max() == 1)
 
 
 def _a_list_a_row(rows: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
@@ -167,9 +162,9 @@ def _without_rows_of_no_list(rows: pd.DataFrame, source: str, reading: Reading) 
     if stray.any():
         if not reading.skip_faulty:
             raise DataError(
-                f"{source}, row {rows.index[stray][0]} has a word or a response, and no list. Fill "
-                "its list in. To leave out such rows, as those of practice, give "
-                f"{how_to_give('skip_faulty=true')}."
+                f"{source}, row {rows.index[stray][0]} has a word or a response, and no list. If "
+                f"that is the list of the row above, give {how_to_give('fill_down=true')}. To "
+                "leave out such rows, as those of practice, give skip_faulty=true."
             )
         count = counted(int(stray.sum()), "row")
         reading.notes.append(f"Left out {count} with a word or a response, and no list.")

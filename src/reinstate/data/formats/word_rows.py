@@ -5,6 +5,8 @@ side. Each adds what it holds to its list, in the order of the rows. `word_lists
 which rows make a list, and `word_events.py` makes the long table of them.
 """
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,13 @@ from reinstate.data.cells import map_distinct, numbers, text
 from reinstate.data.description import counted
 from reinstate.data.formats import keys, word_lists
 from reinstate.data.formats.ids import group_numbers, with_subjects
-from reinstate.data.formats.word_cells import Entries, recall_entries, study_entries, without_marks
+from reinstate.data.formats.word_cells import (
+    Entries,
+    look_like_whole_lists,
+    recall_entries,
+    study_entries,
+    without_marks,
+)
 from reinstate.data.formats.word_columns import NO_ANSWER, WordColumns, find_columns
 from reinstate.data.formats.word_events import (
     IS_TEST,
@@ -44,22 +52,62 @@ def from_word_rows(table: pd.DataFrame, source: str, reading: Reading) -> pd.Dat
 
     study = find_columns(reading.study_words, table.columns, source)
     recall = find_columns(reading.recall_words, table.columns, source)
+    study_parts = _a_list_each(study)
+    recall_parts = _a_list_each(recall)
+    if len(study_parts) > 1 and look_like_whole_lists(
+        study_entries(table, study_parts[:1], source)
+    ):
+        rows = _lists_side_by_side(table, study_parts, recall_parts, source)
+        return long_table_of(
+            WordRows(word_lists.in_lists(rows, source, reading), [], []), source, reading
+        )
+
     studied = study_entries(table, study, source)
     # Where a word has a row, the row of the response has none, or a mark for that.
     if all(len(row) <= 1 for row in studied):
         studied = without_marks(studied)
     responses = recall_entries(table, recall, studied, source)
-    rows = table.assign(
+    rows = _with_phases(_with_entries(table, studied, responses), source, reading)
+    _require_fields(rows, recall, source)
+    rows = _in_order_of_position(rows)
+    rows = word_lists.in_lists(rows, source, reading)
+    return long_table_of(WordRows(rows, study, recall), source, reading)
+
+
+def _a_list_each(found: list[WordColumns]) -> list[WordColumns]:
+    """What would hold one list each, if a row has several: each name, or each numbered column."""
+    if len(found) > 1:
+        return found
+    return [dataclasses.replace(each, columns=(name,)) for each in found for name in each.columns]
+
+
+def _lists_side_by_side(
+    table: pd.DataFrame, study: list[WordColumns], recall: list[WordColumns], source: str
+) -> pd.DataFrame:
+    """A row for each list of a table whose rows have several, each in columns of its own."""
+    if len(study) != len(recall) or "list" in table:
+        raise NotUnderstoodError(
+            f"{source} has {len(study)} study lists in each row. Such a table takes no list "
+            "column, and recall_words must name the responses to each, in the same order."
+        )
+    others = table.drop(columns=[name for each in (*study, *recall) for name in each.columns])
+    parts = []
+    for number, (words, answers) in enumerate(zip(study, recall, strict=True), 1):
+        studied = study_entries(table, [words], source)
+        responses = recall_entries(table, [answers], studied, source)
+        parts.append(_with_entries(others.assign(list=number), studied, responses))
+    rows = pd.concat(parts)
+    return rows.assign(**{IS_TEST: rows[RESPONSES].map(bool)})
+
+
+def _with_entries(table: pd.DataFrame, studied: Entries, responses: Entries) -> pd.DataFrame:
+    """The table with each row's studied words and responses in the working columns."""
+    return table.assign(
         **{
             STUDIED: pd.Series(studied, table.index, object),
             RESPONSES: pd.Series(responses, table.index, object),
         }
     )
-    rows = _with_phases(rows, source, reading)
-    _require_fields(rows, recall, source)
-    rows = _in_order_of_position(rows)
-    rows = word_lists.in_lists(rows, source, reading)
-    return long_table_of(WordRows(rows, study, recall), source, reading)
 
 
 def _with_phases(rows: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
