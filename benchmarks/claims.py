@@ -1,7 +1,7 @@
 """The runs behind docs/claims.md and docs/optimize.md, and a table of each condition.
 
 Usage: claims.py FOLDER [CONDITION...]. Without conditions it runs all of them, which takes about
-an hour and a half of one core. It resumes if interrupted. With `--seed 20 --out FOLDER/people`
+80 minutes of one core. It resumes if interrupted. With `--seed 20 --out FOLDER/people`
 or `FOLDER/serial`, `reinstate reproduce` finds these networks and draws its figures from them.
 """
 
@@ -46,10 +46,9 @@ EVERY_KIND = [(units, attention) for units in (32, 64, 128) for attention in (Tr
 PEOPLE = {"pretrain": "people"}
 LITERAL = {"retrieval": "cosine", "readout": "inverse"}
 CONDITIONS = {
-    "people": Condition(PEOPLE, {}, EVERY_KIND),
+    "people": Condition(PEOPLE, {}, [(32, True), (32, False), (64, True), (128, True)]),
     "serial": Condition({"pretrain": "serial"}, {}, EVERY_KIND),
     "no-first-entropy": Condition(PEOPLE | {"first_entropy": 0}, {}, [(32, True)]),
-    "slow-temperature": Condition(PEOPLE | {"temperature_speed": 1}, {}, [(32, True)]),
     "set": Condition({"pretrain": "set"}, {}, [(32, True)]),
     "literal": Condition({"recipe": "paper", "pretrain": "set"}, LITERAL, [(64, True)]),
 }
