@@ -422,7 +422,7 @@ def test_whatever_needs_order_is_refused_even_after_converting(ending):
     )
     for name, measure in MEASURES.items():
         arguments = [vectors] if name in ("semantic-crp", "distance-rank") else []
-        if name not in ("spc", "stop"):
+        if name not in ("recall", "spc", "stop"):
             with pytest.raises(DataError, match="not in what order"):
                 measure(data, *arguments)
     assert reinstate.stop_probability(data)["actual"].tolist() == [0, 1, 1, 0]

@@ -1,7 +1,8 @@
 """Curves and scores of recall data, real or simulated alike."""
 
 from reinstate.analysis.category import arc, category_crp, lbc
-from reinstate.analysis.curves import pfr, pnr, spc, stop_probability
+from reinstate.analysis.contrasts import contrast
+from reinstate.analysis.curves import pfr, pnr, proportion_recalled, spc, stop_probability
 from reinstate.analysis.measures import MEASURES
 from reinstate.analysis.mistakes import intrusion_lag, intrusions, repeats
 from reinstate.analysis.semantic import distance_rank, semantic_crp
@@ -14,6 +15,7 @@ __all__ = [
     "arc",
     "category_crp",
     "compound_lag_crp",
+    "contrast",
     "distance_rank",
     "intrusion_lag",
     "intrusions",
@@ -23,6 +25,7 @@ __all__ = [
     "lbc",
     "pfr",
     "pnr",
+    "proportion_recalled",
     "repeats",
     "semantic_crp",
     "spc",

@@ -9,6 +9,7 @@ import pandas as pd
 from reinstate.analysis.groups import By
 from reinstate.analysis.masking import choices
 from reinstate.analysis.tally import Tally
+from reinstate.data import RecallData
 from reinstate.data.read import DataLike, read
 from reinstate.errors import require_at_least
 
@@ -16,16 +17,33 @@ from reinstate.errors import require_at_least
 def spc(data: DataLike, *, by: By = None) -> pd.DataFrame:
     """Serial position curve: how often the item at each study `position` is recalled."""
     data = read(data)
-    lists = np.arange(len(data))
     serial_positions = np.arange(data.presented.shape[1])
-    # By item code. Padding and intrusions fall in column 0, which is no item.
-    recalled = np.zeros((len(data), len(serial_positions) + 1), dtype=bool)
-    recalled[lists[:, None], data.recalls.clip(0)] = True
-    studied = data.presented > 0
     tally = Tally(data, by, position=serial_positions + 1)
-    actual = recalled[lists[:, None], data.presented] & studied
-    tally.count(tally.groups.of_items(lists), serial_positions, actual, studied)
+    groups = tally.groups.of_items(np.arange(len(data)))
+    tally.count(groups, serial_positions, _was_recalled(data), data.presented > 0)
     return tally.table("spc")
+
+
+def proportion_recalled(data: DataLike, *, by: By = None) -> pd.DataFrame:
+    """The share of studied items that are recalled, and their number `per_list`.
+
+    An item that is studied twice in a list counts once.
+    """
+    data = read(data)
+    tally = Tally(data, by)
+    groups = tally.groups.of_items(np.arange(len(data)))
+    is_item = data.first_presentations
+    tally.count(groups, 0, _was_recalled(data) & is_item, is_item)
+    return tally.table("recall", per_list=tally.per_list)
+
+
+def _was_recalled(data: RecallData) -> np.ndarray:
+    """Shaped like `presented`: whether the item at each serial position was recalled."""
+    lists = np.arange(len(data))[:, None]
+    # By item code. Padding and intrusions fall in column 0, which is no item.
+    recalled = np.zeros((len(data), data.presented.shape[1] + 1), dtype=bool)
+    recalled[lists, data.recalls.clip(0)] = True
+    return recalled[lists, data.presented] & (data.presented > 0)
 
 
 def pnr(data: DataLike, *, by: By = None, outputs: int | None = None) -> pd.DataFrame:

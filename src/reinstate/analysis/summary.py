@@ -20,7 +20,7 @@ def predictive_band(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame
     from scipy.special import stdtrit
 
     renamed = curve.rename(columns=renamed_groups(curve))
-    bins = [name for name in _bin_columns(renamed) if name != "repetition"]
+    bins = [name for name in bin_columns(renamed) if name != "repetition"]
     experiments = renamed.groupby([*bins, "repetition"], dropna=False)["value"].mean().reset_index()
     values = _by_bin(experiments, bins)["value"]
     mean = values.mean()
@@ -44,12 +44,11 @@ def summarize(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
     # Imported here to keep SciPy out of the start-up time of per-subject analyses.
     from scipy.special import stdtrit
 
-    if not 0 < level < 1:
-        raise ReinstateError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+    require_level(level)
     if not {"subject", *COUNTS} <= set(curve):
         raise DataError("summarize takes subjects' curves, such as the result of spc(data).")
     curve = curve.rename(columns=renamed_groups(curve))
-    bins = _bin_columns(curve)
+    bins = bin_columns(curve)
     grouped = _by_bin(curve, bins)
     mean = grouped["value"].mean()
     subjects = grouped["value"].count()
@@ -62,6 +61,12 @@ def summarize(curve: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
         if name in curve:
             summary[name] = grouped[name].mean()
     return pd.DataFrame(summary).reset_index(drop=not bins)
+
+
+def require_level(level: float) -> None:
+    """Refuse an interval's level that is no probability."""
+    if not 0 < level < 1:
+        raise ReinstateError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
 
 
 def renamed_groups(curve: pd.DataFrame) -> dict[str, str]:
@@ -82,6 +87,6 @@ def _by_bin(curve: pd.DataFrame, bins: list[str]) -> DataFrameGroupBy:
     return curve.groupby(bins, dropna=False)
 
 
-def _bin_columns(curve: pd.DataFrame) -> list[str]:
+def bin_columns(curve: pd.DataFrame) -> list[str]:
     """The columns that tell one subject's rows apart."""
     return [name for name in curve.columns if name not in ("subject", *COUNTS, *EXTRAS)]

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from reinstate.cli import commands, files, paper, studies
+from reinstate.cli import behaviour, commands, files, paper, studies
 from reinstate.cli.console import note, note_lines
 from reinstate.errors import AdvisedError, ReinstateError
 
@@ -25,7 +25,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    commands.analyze,
+    behaviour.analyze,
+    behaviour.contrast,
     commands.fit,
     commands.score,
     commands.simulate,

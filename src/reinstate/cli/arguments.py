@@ -11,7 +11,11 @@ Data = Annotated[
 ]
 Where = Annotated[
     list[str] | None,
-    Option(metavar="COLUMN=A,B", help="Keep only lists with one of these values. Repeatable."),
+    Option(
+        metavar="COLUMN=A,B",
+        help="Keep only lists with one of these values. Also 'COLUMN!=A', 'COLUMN<N' and "
+        "'COLUMN>N'. Repeatable.",
+    ),
 ]
 MODEL_HELP = (
     "cmr, cmr-paper, cmr-semantic, cmr-emotional, cmr-positional, cmr-cymr, seq2seq, hybrid, or "
@@ -66,6 +70,18 @@ Reading = Annotated[
         metavar="NAME=VALUE",
         help="How to read DATA, as in item=Word, length=10 or spelling=true. Repeatable.",
     ),
+]
+Measure = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="recall, spc, pfr, pnr, stop, lag-crp, compound-lag-crp, lag-rank, semantic-crp, "
+        "distance-rank, category-crp, arc, lbc, repeats, intrusions, intrusion-lag or irt.",
+    ),
+]
+MeasureSettings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="As in category=task or permutations=100."),
 ]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that holds something else.")]

@@ -1,9 +1,8 @@
-"""The commands that work on one data set and at most one model."""
+"""The commands that work on one data set and one model."""
 
 from functools import partial
-from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -17,7 +16,6 @@ from reinstate.cli.console import (
     progress,
 )
 from reinstate.cli.models import build_model_and_method, build_model_and_values, load_fit
-from reinstate.cli.settings import parse_settings
 from reinstate.cli.steps import (
     add_report,
     build_scheduler,
@@ -27,60 +25,6 @@ from reinstate.cli.steps import (
     will_only_open,
     wrote_or_opened,
 )
-from reinstate.errors import ReinstateError, suggest
-
-
-def analyze(
-    data: arg.Data,
-    measure: Annotated[
-        str,
-        Option(
-            metavar="NAME",
-            help="spc, pfr, pnr, stop, lag-crp, compound-lag-crp, lag-rank, semantic-crp, "
-            "distance-rank, category-crp, arc, lbc, repeats, intrusions, intrusion-lag or irt.",
-        ),
-    ],
-    by: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Split by this column. Repeatable.")
-    ] = None,
-    where: arg.Where = None,
-    reading: arg.Reading = None,
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="As in category=task or permutations=100."),
-    ] = None,
-    vectors: arg.Vectors = None,
-    seed: arg.Seed = 0,
-    summary: Annotated[
-        bool, Option("--summary", help="Print means over subjects, with 95% intervals.")
-    ] = False,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Also draw the curve, as .png, .svg or .pdf.")
-    ] = None,
-    overwrite: arg.Overwrite = False,
-) -> None:
-    """Print each subject's curve or score as CSV."""
-    from reinstate.analysis import MEASURES
-    from reinstate.data.files import write_file
-
-    if measure not in MEASURES:
-        raise ReinstateError(f"There is no measure {measure!r}. {suggest(measure, MEASURES)}")
-    accepted = [name for name in signature(MEASURES[measure]).parameters if name != "data"]
-    options: dict[str, Any] = {}
-    for name, value in (("by", by), ("vectors", vectors), ("seed", seed)):
-        if name in accepted:
-            options[name] = value
-    for name, value in parse_settings(settings or []).items():
-        if name not in accepted:
-            raise ReinstateError(f"{measure} has no setting {name!r}. {suggest(name, accepted)}")
-        options[name] = value
-    curve = MEASURES[measure](read_data(data, where, reading), **options)
-    if plot:
-        from reinstate.report.curves import render_curve
-
-        file_format = plot.suffix.removeprefix(".").lower()
-        write_file(plot, render_curve(curve, file_format), overwrite=overwrite)
-    print_table(reinstate.summarize(curve) if summary else curve)
 
 
 def fit(

@@ -23,10 +23,7 @@ def read_data(source: str, where: list[str] | None, reading: list[str] | None) -
     logging.getLogger("reinstate").setLevel(logging.ERROR)
     data = read(source, **parse_pairs(reading or [], "--read"))
     if where:
-        wanted: dict[str, Any] = {}
-        for column, values in parse_pairs(where, "--where").items():
-            wanted[column] = values.split(",")
-        data = data.select(**wanted)
+        data = data.where(*where)
     note_lines(*f"{source}: {data.describe()}".split("\n"))
     return data
 

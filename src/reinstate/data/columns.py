@@ -116,8 +116,8 @@ class RecallColumns(RecallArrays):
         if not self.has_order:
             raise DataError(
                 f"{self.source} says which words were recalled, but not in what order or with "
-                f"what errors, and {purpose} needs that. These data do give the measures spc and "
-                "stop, and fits and scores with --unordered (unordered=True in Python)."
+                f"what errors, and {purpose} needs that. These data do give the measures recall, "
+                "spc and stop, and fits and scores with --unordered (unordered=True in Python)."
             )
 
     def level(self, name: str) -> str:

@@ -14,12 +14,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reinstate.data.arrays import INTRUSION, pad, through_stop
-from reinstate.data.cells import label_key
 from reinstate.data.columns import RecallColumns
+from reinstate.data.conditions import Condition, has_one_of
 from reinstate.data.description import counted, describe_unusual_lists, size_in_words
 from reinstate.data.files import PathLike
 from reinstate.data.write import write
-from reinstate.errors import DataError, abridge
+from reinstate.errors import DataError
 
 __all__ = ["INTRUSION", "RecallData", "counted", "pad", "through_stop"]
 
@@ -101,7 +101,7 @@ class RecallData(RecallColumns):
                 f"data.lists. This one holds {keep.dtype} values in the shape {keep.shape}."
             )
         for name, wanted in values.items():
-            keep &= self._lists_with(name, wanted)
+            keep &= has_one_of(self.list_column(name), wanted, name, f"{self.source}: no list has")
         if not keep.any():
             raise DataError(f"{self.source}: no list meets the selection. Loosen it.")
 
@@ -120,19 +120,10 @@ class RecallData(RecallColumns):
             _selected_from=(all_data, indices[keep]),
         )
 
-    def _lists_with(self, name: str, wanted: Any) -> np.ndarray:
-        """For each list, whether this column has the wanted value, or one of several."""
-        codes, distinct = pd.factorize(self.list_column(name), use_na_sentinel=False)
-        labels = [label_key(value) for value in distinct.tolist()]
-        if not pd.api.types.is_list_like(wanted):
-            wanted = [wanted]
-        wanted_labels = dict.fromkeys(label_key(value) for value in wanted)
-        present = set(labels)
-        absent = [label for label in wanted_labels if label not in present]
-        if absent:
-            raise DataError(
-                f"{self.source}: no list has {name} {absent[0]!r}. "
-                f"The values are {abridge(dict.fromkeys(labels), 10)}."
-            )
-        is_wanted = np.array([label in wanted_labels for label in labels])
-        return is_wanted[codes]
+    def where(self, *conditions: str) -> "RecallData":
+        """The lists that meet every condition, as in `data.where("list>2", "group!=old,other")`."""
+        keep = np.ones(len(self), dtype=bool)
+        for condition in map(Condition.parse, conditions):
+            cells = self.list_column(condition.column)
+            keep &= condition.is_met(cells, f"{self.source}: no list has")
+        return self.select(keep)

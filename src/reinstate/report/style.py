@@ -29,6 +29,7 @@ class Labels(NamedTuple):
 
 
 LABELS = {
+    "recall": Labels("Recall", "", "Proportion recalled"),
     "spc": Labels("Serial position curve", "Serial position", "P(recall)"),
     "pfr": Labels("First recall", "Serial position", "P(first recall)"),
     "pnr": Labels("Nth recall", "Serial position", "P(nth recall)"),
