@@ -76,6 +76,7 @@ _LAYERS = {
         "CurveFit",
         "DifferentialEvolution",
         "Fit",
+        "EmpiricalBayes",
         "Hierarchical",
         "MultiStart",
         "fit",

@@ -165,8 +165,8 @@ def _tests(first: np.ndarray, second: np.ndarray, levels: str) -> pd.DataFrame:
             "df": difference.degrees_of_freedom,
             "mean_first": difference.first.mean,
             "mean_second": difference.second.mean,
-            "n_first": difference.first.count,
-            "n_second": difference.second.count,
+            "n_first": difference.first.subjects,
+            "n_second": difference.second.subjects,
         }
     )
 

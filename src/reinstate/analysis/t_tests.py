@@ -16,7 +16,7 @@ ROUNDING = 1e-12
 class Sample(NamedTuple):
     """At each point, the number of subjects, and the mean and variance of their values."""
 
-    count: np.ndarray
+    subjects: np.ndarray
     mean: np.ndarray
     variance: np.ndarray
 
@@ -56,8 +56,8 @@ def paired(first: np.ndarray, second: np.ndarray) -> Difference:
     return Difference(
         Sample.of(np.where(has_both, first, np.nan)),
         Sample.of(np.where(has_both, second, np.nan)),
-        standard_error=np.sqrt(ratio_or_nan(differences.variance, differences.count)),
-        degrees_of_freedom=np.where(differences.count > 1, differences.count - 1, np.nan),
+        standard_error=np.sqrt(ratio_or_nan(differences.variance, differences.subjects)),
+        degrees_of_freedom=np.where(differences.subjects > 1, differences.subjects - 1, np.nan),
         effect_size=ratio_or_nan(differences.mean, np.sqrt(differences.variance)),
     )
 
@@ -71,11 +71,13 @@ def welch(first: np.ndarray, second: np.ndarray) -> Difference:
     """
     one = Sample.of(first)
     two = Sample.of(second)
-    v_one = ratio_or_nan(one.variance, one.count)
-    v_two = ratio_or_nan(two.variance, two.count)
-    spread_of_v = ratio_or_nan(v_one**2, one.count - 1) + ratio_or_nan(v_two**2, two.count - 1)
-    sum_of_squares = (one.count - 1) * one.variance + (two.count - 1) * two.variance
-    pooled_variance = ratio_or_nan(sum_of_squares, one.count + two.count - 2)
+    v_one = ratio_or_nan(one.variance, one.subjects)
+    v_two = ratio_or_nan(two.variance, two.subjects)
+    spread_of_v = ratio_or_nan(v_one**2, one.subjects - 1) + ratio_or_nan(
+        v_two**2, two.subjects - 1
+    )
+    sum_of_squares = (one.subjects - 1) * one.variance + (two.subjects - 1) * two.variance
+    pooled_variance = ratio_or_nan(sum_of_squares, one.subjects + two.subjects - 2)
     return Difference(
         one,
         two,

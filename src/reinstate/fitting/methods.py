@@ -4,7 +4,7 @@ from typing import Any
 
 from reinstate.errors import ReinstateError, suggest
 from reinstate.estimation import Method
-from reinstate.fitting.hierarchy import Hierarchical
+from reinstate.fitting.hierarchy import EmpiricalBayes, Hierarchical
 from reinstate.fitting.search.curves import CurveFit
 from reinstate.fitting.search.evolution import DifferentialEvolution
 from reinstate.fitting.search.multistart import MultiStart
@@ -16,6 +16,7 @@ METHODS: tuple[type[Method], ...] = (
     MultiStart,
     DifferentialEvolution,
     CurveFit,
+    EmpiricalBayes,
     Hierarchical,
     Training,
     Adaptation,

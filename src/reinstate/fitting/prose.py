@@ -53,7 +53,7 @@ def cautions(fit: Described) -> list[str]:
 
     if not diagnostics["converged"].all():
         subjects = abridge(diagnostics.loc[~diagnostics["converged"], "subject"], 20)
-        remedy = "Allow it more steps" if fit.population is None else "Take more draws"
+        remedy = "Take more draws" if "draws" in fit.outcome else "Allow it more steps"
         lines.append(
             f"The fit had not converged for subject {subjects}. {remedy}, or try another seed."
         )

@@ -49,7 +49,7 @@ class Fit:
         masks: the masks fitted with, or None if they were a user's own and the fit was reloaded.
         words: the words of the lists fitted, if the model has vectors for them.
         profiles: with intervals, each `subject`'s `nll_above_best` at a `parameter`'s `value`.
-        population: of a hierarchical fit, each parameter's mean, contrasts and spread.
+        population: if one was fitted, each parameter's mean, contrasts and spread.
     """
 
     model: Model
@@ -108,6 +108,11 @@ class Fit:
         table = self.table if self.population is None else self.population
         return as_html([self.summary(), *self.cautions()], table)
 
+    @property
+    def has_draws(self) -> bool:
+        """Whether the fit has draws from a posterior, as a hierarchical fit does."""
+        return self._netcdf is not None
+
     @cached_property
     def posterior(self) -> Any:
         """A hierarchical fit's draws and pointwise log-likelihood, as ArviZ's `InferenceData`."""
@@ -153,7 +158,7 @@ class Fit:
     def simulate(self, data: DataLike, *, repeats: int = 1, seed: int = 0) -> RecallData:
         """`reinstate.simulate` at the fitted values, or for each repeat at a posterior draw."""
         _, data, values = bind_to_data(self.model, data, self.table)
-        if self._netcdf is not None:
+        if self.has_draws:
             require_at_least(1, repeats=repeats)
             values = np.tile(values, (repeats, 1, 1))
             is_free = [parameter.free for parameter in self.model.parameters]
@@ -222,8 +227,9 @@ def load(
     if storage.PROFILES in record["files"]:
         fit = replace(fit, profiles=storage.read_profiles(folder, fit.without_blanks().table))
     if storage.POPULATION in record["files"]:
-        population = storage.read_population(folder, model)
-        fit = replace(fit, population=population, _netcdf=storage.read_posterior(folder))
+        fit = replace(fit, population=storage.read_population(folder, model))
+    if storage.POSTERIOR in record["files"]:
+        fit = replace(fit, _netcdf=storage.read_posterior(folder))
     return fit
 
 

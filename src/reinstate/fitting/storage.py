@@ -30,8 +30,7 @@ def _files_of_version_1(record: Record, _folder: Path) -> list[str]:
         files.append(WEIGHTS)
     if record["run"].get("intervals"):
         files.append(PROFILES)
-    is_hierarchical = "divergences" in record["outcome"]
-    if is_hierarchical:
+    if "divergences" in record["outcome"]:
         files += [POPULATION, POSTERIOR]
     return files
 

@@ -1,19 +1,24 @@
-"""A normal approximation to the posterior, which gives the sampler good coordinates.
+"""A normal approximation to the posterior, found by Gaussian variational inference.
 
-CMR's parameters trade off along ridges, within subjects and in the population. In coordinates in
-which this approximation is a standard normal, the sampler takes long steps. It is only a change of
-variables: the draws are from the exact posterior, however poor the approximation.
+Empirical Bayes reports it. The sampler uses it for coordinates: CMR's parameters trade off along
+ridges, and where this approximation is a standard normal, the sampler takes long steps.
 """
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
+from reinstate.estimation import Task
 from reinstate.fitting.hierarchy.population import SPREAD_SHAPE, Population
+from reinstate.fitting.search.multistart import MultiStart
 from reinstate.likelihood.engine import Engine
+from reinstate.runs.jobs import Runner
+from reinstate.runs.progress import Progress
 
-ROUNDS = 240
 DRAWS_IN_A_ROUND = 32
+AVERAGING_ROUNDS = 40
+MOST_LISTS_FOR_START = 1000
 # σ starts at this share of its prior mean.
 FIRST_SPREAD = 0.2
 # A draw's gradient is cut to this many times the median length.
@@ -28,6 +33,7 @@ class Guide(NamedTuple):
     """The approximation. Its first three fields are those of `QuadraticNLL`.
 
     The coefficients and log σ, in one vector, are `centre + axes @ u` for a standard normal u.
+    `earlier_centre` is where the centre was before the last rounds, to show whether it has settled.
     """
 
     origin: np.ndarray
@@ -35,6 +41,7 @@ class Guide(NamedTuple):
     pull: np.ndarray
     centre: np.ndarray
     axes: np.ndarray
+    earlier_centre: np.ndarray
 
 
 class QuadraticNLL(NamedTuple):
@@ -70,8 +77,27 @@ class QuadraticNLL(NamedTuple):
         return QuadraticNLL(self.origin, curvature, _times(curvature, x) - gradient)
 
 
-def approximate(population: Population, engine: Engine, start: np.ndarray, seed: int) -> Guide:
-    """The guide that Gaussian variational inference finds, with everyone starting at x = start."""
+def pooled_start(task: Task, population: Population) -> np.ndarray:
+    """The x of one fit to everyone, kept within two standard deviations of the prior mean."""
+    # A start need not be exact, so some lists will do, spread over the subjects.
+    some_lists = np.zeros(len(task.data), dtype=bool)
+    some_lists[np.linspace(0, len(task.data) - 1, MOST_LISTS_FOR_START).astype(int)] = True
+    some = dataclasses.replace(task, pooled=True, intervals=False).select(some_lists)
+    values = MultiStart().estimate(some, Runner()).table[task.model.parameter_names].to_numpy()[0]
+    mean = population.prior_mean[0]
+    limit = 2 * population.prior_sd[0]
+    return population.to_x(values, margin=1e-6).clip(mean - limit, mean + limit)
+
+
+def approximate(
+    population: Population,
+    engine: Engine,
+    start: np.ndarray,
+    rounds: int,
+    seed: int,
+    progress: Progress,
+) -> Guide:
+    """The guide after this many rounds, with everyone starting at x = start."""
     random = np.random.default_rng(seed)
     subjects, terms = population.design.shape
     coefficients = np.zeros((terms, len(start)))
@@ -82,16 +108,21 @@ def approximate(population: Population, engine: Engine, start: np.ndarray, seed:
         curvature=np.tile(np.diag(spread**-2), (subjects, 1, 1)),
         pull=np.zeros((subjects, len(start))),
     )
-    for done in range(ROUNDS):
+    for done in range(rounds):
+        if done <= rounds - AVERAGING_ROUNDS:
+            earlier_centre = np.append(coefficients, np.log(spread))
         x, covariance = quadratic.posterior(population.design @ coefficients - start, spread)
         gradient, hessian = _mean_derivatives(population, engine, start + x, covariance, random)
         # Long steps at first, to arrive, and short ones later, to average the noise away.
-        rate = 0.3 if done < ROUNDS * 5 // 6 else 0.06
+        rate = 0.3 if done < rounds - AVERAGING_ROUNDS else 0.06
         quadratic = quadratic.moved_toward(x, gradient, hessian, rate)
         coefficients, spread = _update_population(population, quadratic, coefficients, spread)
+        progress((done + 1) / rounds)
 
     centre = np.append(coefficients, np.log(spread))
-    return Guide(*quadratic, centre, _covariance_root(population, quadratic, centre))
+    return Guide(
+        *quadratic, centre, _covariance_root(population, quadratic, centre), earlier_centre
+    )
 
 
 def _mean_derivatives(

@@ -1,23 +1,21 @@
 """The hierarchical method of `fit`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from reinstate.data.dataset import counted
 from reinstate.data.run_file import Record
-from reinstate.errors import ModelError, abridge, require_at_least, require_between
-from reinstate.estimation import Estimates, Method, Task
+from reinstate.errors import abridge, require_at_least, require_between
+from reinstate.estimation import Estimates, Task
 from reinstate.fitting.hierarchy import inference
 from reinstate.fitting.hierarchy.design import subject_design
 from reinstate.fitting.hierarchy.pointwise import nll_by_list
-from reinstate.fitting.search.multistart import MultiStart
+from reinstate.fitting.hierarchy.pooling import PartialPooling
 from reinstate.likelihood.objective import make_engine, uses_kernel
 from reinstate.models.runtime import precision
-from reinstate.runs.identity import digest
 from reinstate.runs.jobs import Runner
 from reinstate.runs.journal import Journal, Piece
 from reinstate.runs.progress import Progress, part_of
@@ -25,14 +23,15 @@ from reinstate.runs.progress import Progress, part_of
 if TYPE_CHECKING:
     from reinstate.fitting.hierarchy.population import Population
 
+GUIDE_ROUNDS = 240
+
 
 @dataclass(frozen=True, kw_only=True)
-class Hierarchical(Method):
-    """Partial pooling: each subject's values are drawn from a population that is fitted too.
+class Hierarchical(PartialPooling):
+    """Partial pooling, with the posterior sampled by NUTS.
 
     Attributes:
-        groups: columns that are the same throughout a subject, as in "age_group + C(site)". Each
-            parameter's mean gets a contrast for each. Conditions are the model's `formulas`.
+        groups: columns that are the same throughout a subject, as in "age_group + C(site)".
         chains: on the kernel, eight cost the same as one.
         warmup, draws: steps of each chain that tune the step size, and that are kept.
         thin: steps for each draw that is kept.
@@ -47,9 +46,7 @@ class Hierarchical(Method):
         "posterior was sampled by NUTS ({chains} chains of {draws} draws, thinned by {thin}, "
         "after {warmup} steps of warm-up). Intervals are central 95% credible intervals."
     )
-    GIVES_INTERVALS: ClassVar[bool] = True
 
-    groups: str | None = None
     chains: int = 8
     warmup: int = 50
     draws: int = 240
@@ -63,18 +60,10 @@ class Hierarchical(Method):
         require_at_least(max(4, self.chains), draws=self.draws)
         require_between(0, 1, exclusive=True, target_accept=self.target_accept)
 
-    def check(self, task: Task) -> None:
-        if task.pooled:
-            raise ModelError("A hierarchical fit has values for each subject. Drop pooled.")
-
     @classmethod
     def in_words(cls, settings: Record, outcome: Record, population: pd.DataFrame | None) -> str:
         assert population is not None
         sentences = [super().in_words(settings, outcome, population)]
-        if settings["groups"]:
-            sentences.append(f"Population means depended on {settings['groups']}.")
-        if "reference" in outcome:
-            sentences.append(f"The reference for means and contrasts was {outcome['reference']}.")
         sentences.append(
             f"For the population, R-hat was at most {population['r_hat'].max():.3f} and the "
             f"effective sample size at least {population['ess'].min():.0f}, with "
@@ -105,13 +94,7 @@ class Hierarchical(Method):
                 f"The effective sample size is under {inference.LEAST_ESS} for "
                 f"{abridge(low_ess, 12)}. Take more draws."
             )
-        if "reference" in outcome:
-            lines.append(f"Group contrasts are differences from {outcome['reference']}.")
-        return lines
-
-    def identity(self, task: Task) -> Record:
-        """A digest of the design, which tells one assignment to groups from another."""
-        return {"groups": digest(subject_design(self.groups, task.data).matrix)}
+        return lines + super().cautions(outcome, population)
 
     def estimate(self, task: Task, runner: Runner) -> Estimates:
         """Each subject's posterior mean in log odds, as values, with 95% credible intervals."""
@@ -153,25 +136,18 @@ class Hierarchical(Method):
 
         This job may run on another machine, so it builds its own engine.
         """
-        from reinstate.fitting.hierarchy.guide import Guide, approximate
+        from reinstate.fitting.hierarchy.guide import Guide, approximate, pooled_start
         from reinstate.fitting.hierarchy.sampler import Posterior, sample
 
         data = task.data
         engine = make_engine(task.model, data, task.events, data.subject_index, task.engine)
         guide = journal.get("guide")
         if guide is None:
-            start = _pooled_start(task, population)
-            guide = approximate(population, engine, start, task.seed)._asdict()
+            start = pooled_start(task, population)
+            guide = approximate(
+                population, engine, start, GUIDE_ROUNDS, task.seed, part_of(progress, 0, 0.03)
+            )._asdict()
             journal.put("guide", guide)
         with precision(False):
             posterior = Posterior(population, engine, Guide(**guide), self.chains)
             return sample(posterior, self, task.seed, journal, part_of(progress, 0.03, 1))
-
-
-def _pooled_start(task: Task, population: "Population") -> np.ndarray:
-    """The x of one fit to everyone, kept within two standard deviations of the prior mean."""
-    pooled = MultiStart().estimate(replace(task, pooled=True, intervals=False), Runner())
-    values = pooled.table[task.model.parameter_names].to_numpy()[0]
-    mean = population.prior_mean[0]
-    limit = 2 * population.prior_sd[0]
-    return population.to_x(values, margin=1e-6).clip(mean - limit, mean + limit)

@@ -1,0 +1,96 @@
+"""Empirical Bayes: the population is estimated from the subjects, and each is shrunk toward it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from reinstate.data.run_file import Record
+from reinstate.errors import abridge, require_at_least
+from reinstate.estimation import Estimates, Task
+from reinstate.fitting.hierarchy.design import subject_design
+from reinstate.fitting.hierarchy.pooling import PartialPooling
+from reinstate.likelihood.objective import make_engine, uses_kernel
+from reinstate.runs.jobs import Runner
+from reinstate.runs.journal import Piece
+from reinstate.runs.progress import Progress, part_of
+
+if TYPE_CHECKING:
+    from reinstate.fitting.hierarchy.population import Population
+
+LEAST_ROUNDS = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmpiricalBayes(PartialPooling):
+    """Partial pooling in seconds, by a normal approximation to each subject's posterior.
+
+    Attributes:
+        groups: columns that are the same throughout a subject, as in "age_group + C(site)".
+        rounds: how often the subjects and the population are each updated.
+    """
+
+    NAME: ClassVar[str] = "empirical-bayes"
+    SUMMARY: ClassVar[str] = "empirical Bayes"
+    DESCRIPTION: ClassVar[str] = (
+        "Subjects' values were modelled as normal in log odds within their bounds. Each subject's "
+        "posterior was approximated by a normal distribution, and the population's means and "
+        "standard deviations were estimated from those, in {rounds} rounds of variational "
+        "expectation-maximisation. Intervals are approximate 95% credible intervals."
+    )
+
+    rounds: int = 160
+
+    def __post_init__(self) -> None:
+        require_at_least(LEAST_ROUNDS, rounds=self.rounds)
+
+    @classmethod
+    def cautions(cls, outcome: Record, population: pd.DataFrame | None) -> list[str]:
+        lines = []
+        if outcome["unsettled"]:
+            lines.append(
+                f"NOT CONVERGED: the estimates of {abridge(outcome['unsettled'], 12)} were still "
+                "moving. Do not report these before taking more rounds, as with method.rounds=500."
+            )
+        return lines + super().cautions(outcome, population)
+
+    def estimate(self, task: Task, runner: Runner) -> Estimates:
+        """Each subject's posterior mean in log odds, as values, with 95% credible intervals."""
+        # Imported here so that other methods do not wait for SciPy.
+        from reinstate.fitting.hierarchy import normal, tables
+        from reinstate.fitting.hierarchy.guide import Guide
+        from reinstate.fitting.hierarchy.population import Population
+
+        design = subject_design(self.groups, task.data)
+        population = Population(task.model, design.matrix)
+        (piece,) = runner.pieces({"guide": partial(self._approximate, task, population)})
+        guide = Guide(**piece)
+
+        values = [population.values(x) for x in normal.subject_limits(population, guide)]
+        table = tables.subject_table(task, *values)
+        summary = normal.population_summary(population, guide)
+        population_table = tables.population_table(population, design, summary)
+        names = population_table["parameter"] + " (" + population_table["term"] + ")"
+        outcome: Record = {"unsettled": names[normal.is_unsettled(guide)].tolist()}
+        if design.reference:
+            outcome["reference"] = design.reference
+        return Estimates(
+            task.model,
+            table,
+            pd.DataFrame({"converged": np.isfinite(table["nll"]), "at_bound": ""}),
+            "kernel" if uses_kernel(task.model, task.engine) else "jax",
+            population=population_table,
+            outcome=outcome,
+        )
+
+    def _approximate(self, task: Task, population: "Population", progress: Progress) -> Piece:
+        """The fields of a `Guide`. This job may run on another machine, so it builds its engine."""
+        from reinstate.fitting.hierarchy.guide import approximate, pooled_start
+
+        data = task.data
+        engine = make_engine(task.model, data, task.events, data.subject_index, task.engine)
+        start = pooled_start(task, population)
+        rest = part_of(progress, 0.1, 1)
+        return approximate(population, engine, start, self.rounds, task.seed, rest)._asdict()
