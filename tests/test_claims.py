@@ -4,7 +4,14 @@ import base64
 
 import numpy as np
 
-from reinstate.paper.claims import Claim, Picture, claim_lines, claims_page, claims_table
+from reinstate.paper.claims import (
+    Claim,
+    Picture,
+    claim_lines,
+    claims_page,
+    claims_table,
+    without_verdicts,
+)
 
 CLAIMS = [
     Claim("4A", "It recalls all.", "ours", np.True_, "recall 0.99"),
@@ -30,3 +37,9 @@ def test_the_page_holds_its_pictures_and_escapes_text():
     assert "It starts &lt;first&gt;." in page
     assert base64.b64encode(b"picture").decode() in page
     assert page.index("holds</b>") < page.index("fails</span>") < page.index("not tested</span>")
+
+
+def test_a_quick_run_gives_no_verdicts():
+    table = claims_table(without_verdicts(CLAIMS))
+    assert set(table["verdict"]) == {"not tested"}
+    assert table["evidence"].str.startswith("A quick run").all()

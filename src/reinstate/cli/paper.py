@@ -106,7 +106,9 @@ def optimize(
     FOLDER.add_report(
         out, result.run, PICTURE, lambda: render(training_figure(result), "png"), overwrite
     )
-    note_outcome(result.outcome, *network.notes, f"The network {result.summary()}.")
+    note_outcome(
+        result.outcome, *network.notes, f"The network {result.summary()}.", *result.cautions()
+    )
     note_lines(wrote_or_opened(out, opened))
     print_table(result.checkpoints)
 
@@ -207,6 +209,11 @@ def _options_and_training(
     given |= {name: value for name, value in flags.items() if value is not None}
     given |= parse_settings(settings or [])
 
+    if literal:
+        changed = [f"{name}={given[name]}" for name in LITERAL if given[name] != LITERAL[name]]
+        if changed:
+            note_lines(f"--literal is overridden by {', '.join(changed)}.")
+
     training_names = [field.name for field in dataclasses.fields(reinstate.RewardTraining)]
     known = [*training_names, *NETWORK_SETTINGS]
     for name in given:
@@ -232,6 +239,6 @@ def _trained_network(folder: Path, options: dict[str, Any], vectors: str | None)
         if getattr(network, name) != value:
             raise ReinstateError(
                 f"The network in {folder} has {name}={getattr(network, name)}, and keeps it. "
-                "Leave out that setting."
+                "Leave out that setting, or --literal if that set it."
             )
     return network

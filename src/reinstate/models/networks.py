@@ -130,7 +130,7 @@ class NetworkModel(Model):
             return []
         return [
             "No word vectors were given, so each word had a fixed random vector and the network "
-            "knew nothing of meaning. Give some with --vectors."
+            "knew nothing of meaning. Give some with --vectors when it is first trained."
         ]
 
     @property

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -42,6 +42,15 @@ class Picture(NamedTuple):
     title: str
     png: bytes
     caption: str = ""
+
+
+def without_verdicts(claims: Sequence[Claim]) -> list[Claim]:
+    """The claims as not tested, for a quick run, whose small budget decides nothing."""
+    undecided = []
+    for claim in claims:
+        evidence = f"A quick run decides nothing. It gave: {claim.evidence}"
+        undecided.append(replace(claim, holds=None, evidence=evidence))
+    return undecided
 
 
 def claim_lines(claims: Sequence[Claim]) -> list[str]:

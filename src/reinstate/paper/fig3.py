@@ -22,7 +22,7 @@ from reinstate.models.runtime import using_workers
 from reinstate.paper import fig3_claims, fig3_page
 from reinstate.paper import fig3_design as design
 from reinstate.paper import fig3_tables as tables
-from reinstate.paper.claims import Claim, claims_table
+from reinstate.paper.claims import Claim, claims_table, without_verdicts
 from reinstate.paper.fig3_design import QUICK, Budget, Condition
 from reinstate.runs.folder import Files, Folder
 from reinstate.runs.identity import provenance
@@ -64,11 +64,13 @@ class Fig3(NamedTuple):
     notes: list[str]
     likelihood: pd.DataFrame | None = None
     ablations: pd.DataFrame | None = None
+    is_quick: bool = False
 
     @property
     def claims(self) -> list[Claim]:
-        """The paper's claims, with each method's verdict."""
-        return fig3_claims.claims(self.curves, self.tests)
+        """The paper's claims, with each method's verdict unless the run was a quick one."""
+        claims = fig3_claims.claims(self.curves, self.tests)
+        return without_verdicts(claims) if self.is_quick else claims
 
 
 def reproduce_fig3(
@@ -115,7 +117,7 @@ def reproduce_fig3(
     with using_workers(workers), FOLDER.claim(out, run, overwrite=overwrite) as claim:
         if claim.finished and not overwrite:
             _require_same_vectors(works, claim.folder / "fits")
-            return _load(claim.folder, notes)
+            return _load(claim.folder, notes)._replace(is_quick=budget == QUICK)
         fitting = Runner(scheduler=scheduler, progress=part_of(progress, 0, FITTING_SHARE))
         fits = carry_out_each(works, claim.folder / "fits", overwrite, fitting)
         predicting = Runner(claim.journal, progress=part_of(progress, FITTING_SHARE, 1))
@@ -124,6 +126,7 @@ def reproduce_fig3(
         result = _tabulate(conditions, predictions, length, notes)
         attention = fig3_page.heat_maps(fits, conditions[-1].test)
         about = _about(data, vectors.name, budget, seed)
+        result = result._replace(is_quick=budget == QUICK)
         claim.write(provenance(data), _files(result, attention, about))
     return result
 
@@ -220,7 +223,7 @@ def _files(result: Fig3, attention: Figure | None, about: str) -> Files:
     }
     notes = [*fig3_page.likelihood_sentences(likelihood), *result.notes]
     files = fig3_page.pictures_and_page(
-        result.curves, result.rmse, result.tests, ablations, attention, about, notes
+        result.curves, result.rmse, result.tests, result.claims, ablations, attention, about, notes
     )
     return files | {name: format_csv(table) for name, table in named_tables.items()}
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from reinstate.data import RecallData
 from reinstate.fitting import Fit
 from reinstate.paper import fig3_design as design
-from reinstate.paper.claims import Picture, claims_page
-from reinstate.paper.fig3_claims import METHODS, SPLITS, claims
+from reinstate.paper.claims import Claim, Picture, claims_page
+from reinstate.paper.fig3_claims import METHODS, SPLITS
 from reinstate.paper.fig3_plot import draw, draw_ablations
 from reinstate.paper.reinstatement import reinstatement_figure
 from reinstate.report.render import render
@@ -59,6 +59,7 @@ def pictures_and_page(
     curves: pd.DataFrame,
     errors: pd.DataFrame,
     tests: pd.DataFrame,
+    claims: Sequence[Claim],
     ablations: pd.DataFrame,
     attention: Figure | None,
     about: str,
@@ -92,7 +93,5 @@ def pictures_and_page(
     files: dict[str, str | bytes] = {name: picture.png for name, picture in pictures.items()}
     files["fig3.pdf"] = render(figure, "pdf")
     paragraphs = [about, METHODS_IN_WORDS, *notes]
-    files["report.html"] = claims_page(
-        TITLE, claims(curves, tests), list(pictures.values()), paragraphs
-    )
+    files["report.html"] = claims_page(TITLE, claims, list(pictures.values()), paragraphs)
     return files

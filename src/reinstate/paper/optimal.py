@@ -14,7 +14,7 @@ from reinstate.errors import ReinstateError, require_at_least, suggest
 from reinstate.models import Seq2Seq
 from reinstate.models.runtime import using_workers
 from reinstate.paper import optimal_plots, optimal_tables
-from reinstate.paper.claims import Claim, Picture, claims_page, claims_table
+from reinstate.paper.claims import Claim, Picture, claims_page, claims_table, without_verdicts
 from reinstate.paper.optimal_caption import departures, method_name
 from reinstate.paper.optimal_claims import judge_claims
 from reinstate.paper.optimal_folder import (
@@ -127,10 +127,12 @@ def reproduce_optimal(
             numbers, statistics = _tables(figure, base, runs, networks, recalls, patient_curves)
         lost = lost_files(claim, figure) if is_saved else []
         claims = judge_claims(figure, networks, training.length, method_name(base))
+        caption = departures(base, seeds)
+        if training.quick:
+            claims = without_verdicts(claims)
+            caption = f"A quick run, too short to test any claim. {caption}"
         opened = is_saved and not lost
-        result = Reproduction(
-            numbers, statistics, networks, departures(base, seeds), claims, opened
-        )
+        result = Reproduction(numbers, statistics, networks, caption, claims, opened)
         if not opened:
             files = _files(figure, result, training)
             if is_saved:

@@ -13,8 +13,8 @@ from reinstate.evaluation.paired import paired_test
 from reinstate.paper.claims import Claim
 from reinstate.paper.optimal_networks import by_attention
 from reinstate.training.reward.behaviour import END_ITEMS
+from reinstate.training.reward.result import OPTIMAL_RECALL
 
-OPTIMAL_RECALL = 0.97
 # With more than this before any reward, pre-training has done the work.
 UNTAUGHT_RECALL = 0.8
 MOSTLY = 0.7
@@ -124,8 +124,9 @@ def _fig6(networks: pd.DataFrame) -> Iterator[Checked]:
 
     gain = _attention_helps(by_size[sizes[0]], "primacy", "primacy", LEAST_PRIMACY_GAIN)
     yield "6H", f"Without attention, a network of {sizes[0]} units loses primacy.", [gain]
-    middle = by_size[sizes[len(sizes) // 2]]
-    label = "without attention, most backward contiguity"
+    middle_size = sizes[len(sizes) // 2]
+    middle = by_size[middle_size]
+    label = f"{middle_size} units without attention, most backward contiguity"
     without = middle[~middle["attention"]]
     checks = [
         _under(without, "most_backward_contiguity", label, LEAST_BACKWARD_CONTIGUITY),
@@ -194,5 +195,5 @@ def _on_every_seed(values: pd.Series, is_met: pd.Series, label: str, target: str
     spread = ""
     if len(values) > 1:
         spread = f" ({values.min():.3f} to {values.max():.3f})"
-    count = f"{target} on {is_met.sum()} of {len(values)} seeds"
-    return Check(bool(is_met.all()), f"{label} {values.mean():.3f}{spread}, {count}")
+    need = f"needs {target}, met on {is_met.sum()} of {len(values)} seeds"
+    return Check(bool(is_met.all()), f"{label} {values.mean():.3f}{spread}, which {need}")

@@ -98,7 +98,7 @@ def _fig6(numbers: pd.DataFrame, tests: pd.DataFrame | None) -> Figure:
     for letter, ax in figure.subplot_mosaic("AABBCC;DDEEFF;GGGHHH").items():
         rows = numbers[numbers["panel"] == letter]
         if rows.empty:
-            _draw_placeholder(ax, "No patients' curves")
+            _draw_placeholder(ax, "Give patients' curves\nwith --patients")
         elif letter in "ABCDEF":
             _draw_curves(ax, rows, legend=letter in "BE")
         else:

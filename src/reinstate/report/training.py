@@ -85,7 +85,10 @@ def _draw_attention_maps(panel: SubFigure, run: "Optimization") -> None:
     first = (len(checkpoints) - 1) % spacing
     shown = checkpoints[first::spacing]
     axes = panel.subplots(1, len(shown), squeeze=False).ravel()
-    for ax, (step, rows) in zip(axes, shown, strict=True):
+    for ax, (_, rows) in zip(axes, shown, strict=True):
+        stage, step = rows[["stage", "step"]].iloc[0]
         image = attention_map(ax, rows.pivot(index="position", columns="output", values="weight"))
-        ax.set(title=f"Step {step:,}", xlabel="Output", ylabel="Studied position")
+        ax.set(
+            title=f"{stage.capitalize()}, step {step:,}", xlabel="Output", ylabel="Studied position"
+        )
     panel.colorbar(image, ax=panel.axes, label="Attention", shrink=0.7)

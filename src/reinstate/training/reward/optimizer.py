@@ -103,7 +103,7 @@ def _with_pretraining(training: RewardTraining, model: Seq2Seq, has_data: bool) 
     if training.pretrain != "people" and has_data:
         raise ReinstateError(
             f"The data are for pre-training on people, and pretrain is {training.pretrain!r}. "
-            "Leave out one of the two."
+            "Leave out the data, or the option that set pretrain (--pretrain or --literal)."
         )
     if training.pretrain == "own" and model.weights is None:
         raise ReinstateError(

@@ -36,6 +36,8 @@ FOLDER = Folder(
     reports=(PICTURE,),
 )
 
+OPTIMAL_RECALL = 0.97
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimization:
@@ -90,6 +92,19 @@ class Optimization:
             "recalls {recall:.1%} of a list, starts with its first item in {first_item_first:.1%}, "
             "and has a lag +1 CRP of {lag_plus_1:.3f}"
         ).format_map(self.checkpoints.iloc[-1])
+
+    def cautions(self) -> list[str]:
+        """What the reward changed, and a warning if the network is still far from optimal."""
+        by_reward = self.checkpoints.query("stage == 'reward'")["recall"]
+        if len(by_reward) < 2:
+            return []
+        lines = [f"Before the reward it recalled {by_reward.iloc[0]:.1%}."]
+        if by_reward.iloc[-1] < OPTIMAL_RECALL:
+            lines.append(
+                f"That is short of optimal recall, which is at least {OPTIMAL_RECALL:.0%}. A run "
+                "can settle on a poor order: try another seed, more units or more iterations."
+            )
+        return lines
 
     def __repr__(self) -> str:
         return f"<Optimization: {self.summary()}>"
