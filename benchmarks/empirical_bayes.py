@@ -45,9 +45,7 @@ def speed() -> list[bool]:
                         timed([*REINSTATE, "fit", data, "--model", "cmr", *options]).seconds
                     )
         plain, pooling = (min(times[1:]) for times in seconds.values())
-        print(
-            f"{Path(data).name}: {plain:.1f} s for separate fits, {pooling:.1f} s for empirical Bayes"
-        )
+        print(f"{Path(data).name}: {plain:.1f} s apart, {pooling:.1f} s by empirical Bayes")
         met.append(check("Times the plain fit's time", pooling / plain, at_most=4))
     return met
 

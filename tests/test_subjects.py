@@ -52,7 +52,8 @@ def test_studies_leave_that_subject_out():
     assert "cmr: Subject 2 has no correct recall" in "".join(compared.outcome["cautions"])
     recovered = reinstate.recover([(CMR(), QUICK)], DATA, fits=4)
     assert recovered.values.notna().all(axis=None)
-    assert recovered.values.query("parameter == 'learning_rate'")["true"].nunique() <= 2
+    assert "cmr: Subject 2 has no correct recall" in "".join(recovered.outcome["cautions"])
+    assert recovered.outcome["summary"].startswith("2 subjects")
 
 
 def test_a_pooled_fit_counts_their_stops():

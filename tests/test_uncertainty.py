@@ -128,7 +128,8 @@ def test_recovery_has_the_binomials_error_and_tells_models_apart(tmp_path):
 
 
 def test_recovery_finds_a_trade_off_from_the_subjects_own_fits():
-    result = reinstate.recover(Coin(), coin_lists([(k, 30) for k in range(5, 25)]), fits=40)
+    data = coin_lists([(k, 30) for k in range(5, 25)])
+    result = reinstate.recover(Coin(), data, reinstate.fit(Coin(), data).table, fits=40)
     assert set(result.values["lists"]) == {30}
     products = result.values.groupby("person")["true"].prod()
     np.testing.assert_allclose(products[:20], np.arange(5, 25) / 30, atol=2e-3)

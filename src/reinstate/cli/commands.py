@@ -43,15 +43,18 @@ def fit(
         str | None,
         Option(
             metavar="NAME",
-            help="multistart (the default), hierarchical, de or curves. Give its settings as "
-            "--set method.NAME=VALUE.",
+            help="multistart (the default), empirical-bayes, hierarchical, de or curves. Give its "
+            "settings as --set method.NAME=VALUE.",
         ),
     ] = None,
     intervals: Annotated[
         bool, Option("--intervals", help="Add 95% profile-likelihood intervals.")
     ] = False,
     groups: Annotated[
-        str | None, Option(metavar="COLUMN", help="Fit hierarchically, with contrasts of groups.")
+        str | None,
+        Option(
+            metavar="COLUMN", help="Contrast these groups, by empirical-bayes or else hierarchical."
+        ),
     ] = None,
     adapt: Annotated[
         Path | None, Option(metavar="DIR", help="Adapt this trained network to DATA's subjects.")

@@ -93,7 +93,8 @@ def recover(
     params: Annotated[
         list[Path] | None,
         Option(
-            metavar="FILE.csv", help="True values, once for each model. By default, DATA's fits."
+            metavar="FILE.csv",
+            help="True values, once for each model. By default, drawn from DATA's population.",
         ),
     ] = None,
     fits: Annotated[int, Option(help="How many people are simulated and fitted.")] = 100,

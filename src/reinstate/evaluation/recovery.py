@@ -23,6 +23,7 @@ from reinstate.evaluation.candidates import (
     require_same_events,
 )
 from reinstate.evaluation.recovered import FOLDER, Recovery, load_recovery
+from reinstate.evaluation.truths import Truths, fitted_truths, subject_of_each
 from reinstate.fitting import Fit
 from reinstate.fitting.request import Request
 from reinstate.fitting.search.space import Space
@@ -55,8 +56,9 @@ def recover(
 
     Args:
         models: one model, a sequence, or a mapping from labels to models.
-        params: the true values, or a list with those of each model. By default, each subject's fit.
-            A saved fit's `fits.csv` brings its options, and what it had fixed stays fixed.
+        params: the true values, or a list with those of each model. By default they are drawn
+            from the population that empirical Bayes fits to the data. A saved fit's `fits.csv`
+            brings its options, and what it had fixed stays fixed.
         fits: how many people are simulated. They take the subjects' lists and values in turn.
         lists: how many lists each recalls, or several such numbers. By default, their subject's.
         out, overwrite, scheduler, workers, progress: as in `fit`.
@@ -81,7 +83,7 @@ def recover(
 def _recover(
     chosen: Mapping[str, Candidate],
     data: RecallData,
-    truths: dict[str, np.ndarray],
+    by_subject: dict[str, np.ndarray],
     run: Record,
     scheduler: Scheduler | None,
     journal: Journal,
@@ -89,19 +91,25 @@ def _recover(
 ) -> Recovery:
     """The recovery study, after doing the fits that the journal does not have yet."""
     runner = Runner(journal, scheduler, progress)
-    cautions: list[str] = []
     # The share of the work that goes into finding the true values.
     share = 0.0
-    if not truths:
+    if by_subject:
+        subjects = subject_of_each(run["fits"], data)
+        values = {label: rows[subjects] for label, rows in by_subject.items()}
+        truths = Truths(data, values, cautions=[], from_population=False)
+    else:
         share = 1 / (1 + len(run["lists"]) * len(chosen))
         finding_truths = runner.part("truth", 0, share)
-        data, truths, cautions = _fitted_truths(chosen, data, run["seed"], finding_truths)
+        truths = fitted_truths(chosen, data, run["fits"], run["seed"], finding_truths)
 
-    jobs = _refitting_jobs(chosen, data, truths, run, runner)
+    jobs = _refitting_jobs(chosen, truths.data, truths.values, run, runner)
     pieces = runner.part("", share, 1).pieces(jobs)
+    cautions = list(truths.cautions)
     for piece in pieces:
         cautions += [str(line) for line in piece["cautions"]]
-    outcome = provenance(data) | {"cautions": cautions}
+    outcome = provenance(truths.data) | {"cautions": cautions}
+    if truths.from_population:
+        outcome["from_population"] = True
     return Recovery(table_from(pieces, "values"), table_from(pieces, "scores"), run, outcome)
 
 
@@ -114,8 +122,7 @@ def _refitting_jobs(
 ) -> dict[str, Job[Piece]]:
     """A job for each number of lists, model that generates the people, and model that fits them."""
     seed = run["seed"]
-    # Each simulated person takes their lists and values from one of the subjects.
-    subject_of_person = np.arange(run["fits"]) % len(data.subjects)
+    subject_of_person = subject_of_each(run["fits"], data)
     keep_sessions = any(each.model.remembers for each in chosen.values())
     jobs: dict[str, Job[Piece]] = {}
     for size in run["lists"]:
@@ -124,8 +131,7 @@ def _refitting_jobs(
         else:
             design = _design_of_lists(data, subject_of_person, size, seed)
         list_count = size or int(np.median(np.bincount(design.subject_index)))
-        for number, (generated, by_subject) in enumerate(truths.items()):
-            truth = by_subject[subject_of_person]
+        for number, (generated, truth) in enumerate(truths.items()):
             own_seed = int(np.random.SeedSequence([seed, number, size or 0]).generate_state(1)[0])
             people = simulate_values(chosen[generated].model, design, truth, 1, own_seed)
             for label, (model, method) in chosen.items():
@@ -180,24 +186,6 @@ def _given_truths(
     # By now the data have only the subjects who have values in every table.
     truths = {label: table.loc[data.subjects].to_numpy() for label, table in tables.items()}
     return ready, data, truths
-
-
-def _fitted_truths(
-    chosen: Mapping[str, Candidate], data: RecallData, seed: int, runner: Runner
-) -> tuple[RecallData, dict[str, np.ndarray], list[str]]:
-    """The subjects whom every model could fit, each model's values, and the fits' cautions."""
-    fitted = {}
-    for done, (label, each) in enumerate(chosen.items()):
-        part = runner.part(str(done), done / len(chosen), (done + 1) / len(chosen))
-        request = Request(each.model, data, each.method, seed)
-        fitted[label] = request.execute(part.journal, part.progress, part.scheduler)
-    for fit in fitted.values():
-        data = fit.lists_with_values(data)
-    truths, cautions = {}, []
-    for label, fit in fitted.items():
-        truths[label] = bind_to_data(fit.model, data, fit.table).values
-        cautions += [f"{label}: {line}" for line in fit.cautions()]
-    return data, truths, cautions
 
 
 def _design_of_lists(

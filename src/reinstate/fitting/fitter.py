@@ -43,8 +43,9 @@ def fit(
         pooled: fit one set of values to everyone, not a set to each subject.
         trial_mask: True for each list to fit, as in `RecallData.select`.
         mask, lb, unordered: the likelihood, as in `score`.
-        method: "multistart" (the default), "de", "curves" or "hierarchical", or with settings a
-            `MultiStart`, `DifferentialEvolution`, `CurveFit` or `Hierarchical`. A network takes a
+        method: "multistart" (the default), "empirical-bayes", "hierarchical", "de" or "curves".
+            For other settings give a `MultiStart`, `EmpiricalBayes`, `Hierarchical`,
+            `DifferentialEvolution` or `CurveFit`. A network takes a
             `Training`, and one that is trained already takes "adapt".
         intervals: add each parameter's 95% profile-likelihood interval.
         engine: "jax" puts CMR on the general path, as other models are, in place of its kernel.

@@ -102,8 +102,8 @@ def _refuse_all_blank(coefficients: dict[int, str], parameters: dict[int, str]) 
         raise UnidentifiedError(
             f"No subject's own lists identify {coefficient}: within each subject, its covariate is "
             "constant or follows from the formula's other terms. Drop that term from the formula. "
-            "If it is a difference between subjects, such as age, give it as --groups COLUMN "
-            "(in Python, method=Hierarchical(groups=...)).",
+            "If it is a difference between subjects, such as age, give it as --groups COLUMN with "
+            "--method empirical-bayes (in Python, method=EmpiricalBayes(groups=...)).",
             coefficient,
         )
     names = abridge(dict.fromkeys(parameters.values()), 15)

@@ -45,7 +45,7 @@ def subject_design(groups: str | None, data: RecallData) -> GroupDesign:
     effects = covariates.design(terms, coded) if terms else np.empty((subjects, 0))
     if subjects < 2 or covariates.confounded_column(effects) is not None:
         raise DataError(
-            "A hierarchical fit needs several subjects, who differ in every group term."
+            "Fitting a population needs several subjects, who differ in every group term."
         )
     labels = [MEAN]
     for term in terms:
