@@ -53,11 +53,11 @@ def test_the_estimates_are_near_those_of_numerical_integration(coins, tmp_path):
         assert width == pytest.approx(2 * 1.96 * deviation, rel=0.15)
     assert rows.loc["sd", "low"] < np.average(spread, weights=density) < rows.loc["sd", "high"]
     assert rows.loc["age_young", "p_positive"] > 0.99
-    assert rows.loc["age_young", "reference"] == "age old"
+    assert rows.loc["age_young", "reference"] == "age = old"
     exact = [np.average(each, weights=density) for each in subject_means]
     np.testing.assert_allclose(special.logit(fit.table["memory"]), exact, atol=0.08)
     assert (fit.table["memory_low"] < fit.table["memory"]).all()
-    assert fit.cautions() == ["Group contrasts are differences from age old."]
+    assert fit.cautions() == ["Group contrasts are differences from age = old."]
     with pytest.raises(reinstate.ModelError, match="Only a hierarchical fit has draws"):
         _ = fit.posterior
 
@@ -110,5 +110,5 @@ def test_the_command_contrasts_groups_and_conditions_of_cmr(tmp_path):
     assert rows.loc[("old", "stop_probability_scale"), "low"] > 0
     assert rows.loc[("mean", "encoding_drift_rate__hard_1"), "value_high"] < 0
     page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
-    assert "by empirical Bayes" in page
+    assert "by empirical Bayes" in " ".join(page.split())
     assert "R-hat" not in page
