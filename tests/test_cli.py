@@ -105,7 +105,7 @@ def test_a_saved_fits_values_bring_their_options(run):
         ("analyze absent.csv --measure spc", "absent.csv cannot be read"),
         ("analyze lists.csv --measure lag_crp", "Did you mean 'lag-crp'"),
         ("analyze lists.csv --measure spc --by sesion", "Did you mean 'session'"),
-        ("analyze lists.csv --measure spc --where session", "NAME=VALUE"),
+        ("analyze lists.csv --measure spc --where session", "COLUMN=A,B"),
         ("analyze \x1b[2J --measure spc", r"\x1b[2J"),
         ("fit lists.csv --model crm --out run", "no model 'crm'"),
         ("fit lists.csv --model cmr --out run --set learning_rate=x", "takes a number"),

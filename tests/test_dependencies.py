@@ -15,7 +15,6 @@ from scipy.io import savemat
 import reinstate
 from reinstate.cli import main
 from reinstate.cli.console import progress
-from reinstate.fitting.hierarchy import guide
 from reinstate.runs.journal import Journal
 
 TABLE = long_table(("abc", "cb", 1), ("def", "d", 2))
@@ -30,7 +29,7 @@ def test_numba_and_jax_score_cmr():
 
 
 def test_arviz_holds_a_hierarchical_fit_and_jinja_and_matplotlib_report_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(guide, "ROUNDS", 5)
+    monkeypatch.setattr("reinstate.fitting.hierarchy.method.GUIDE_ROUNDS", 5)
     method = reinstate.Hierarchical(chains=2, warmup=2, draws=4, thin=1, depth=2)
     reinstate.fit(COIN, TOSSES, method=method, out=tmp_path)
     fit = reinstate.load(tmp_path, model=COIN)

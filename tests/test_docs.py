@@ -15,7 +15,7 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
-SLOW_PAGES = ("whole-record.md",)
+SLOW_PAGES = ("own-variant.md", "seq2seq.md", "whole-record.md")
 
 
 def blocks(text, language):

@@ -18,10 +18,15 @@ from reinstate.training.random_lists import random_recalls
 from reinstate.training.words import redraw_words, words_of
 
 
+@pytest.mark.slow
 def test_by_default_it_learns_a_subjects_curves_from_72_lists():
     random = np.random.default_rng(0)
     studied = [[f"w{word}" for word in random.permutation(1000)[:12]] for _ in range(72 + 50)]
-    fitted, unseen = (dataset(*((words, "") for words in part)) for part in np.split(studied, [72]))
+    # One subject's error varies by a factor of two with the draw of their lists, so take eight.
+    fitted, unseen = (
+        dataset(*((words, "", subject) for subject in range(8) for words in part))
+        for part in np.split(studied, [72])
+    )
     params = PARAMS | {"item_support": 0.5, "shared_support": 0.1, "primacy_scale": 1.0}
     fit = reinstate.fit(
         Seq2Seq(individual=True), reinstate.simulate(reinstate.CMR(), fitted, params)
@@ -31,7 +36,9 @@ def test_by_default_it_learns_a_subjects_curves_from_72_lists():
     for measure, curve in truth.items():
         spread = np.nanstd(curve)
         # A flat curve would be off by the whole spread.
-        assert rmse(curve, learned[measure])[0] < 0.5 * spread, measure
+        errors = rmse(curve, learned[measure])
+        assert errors.mean() < 0.5 * spread, measure
+        assert errors.max() < 0.75 * spread, measure
     assert "other words" in fit.methods()
     assert "steps on random lists" in fit.methods()
 

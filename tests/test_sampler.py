@@ -12,7 +12,7 @@ from builders import PARAMS, Coin, coin_lists, dataset
 from scipy import special, stats
 
 import reinstate
-from reinstate.fitting.hierarchy import guide, pointwise
+from reinstate.fitting.hierarchy import pointwise
 from reinstate.fitting.hierarchy.inference import arviz
 from reinstate.fitting.hierarchy.nuts import Point, step_chains
 from reinstate.likelihood.events import prepare_events
@@ -73,7 +73,7 @@ def test_a_trajectory_doubles_until_half_an_orbit_or_the_depth(step_size, depth,
 
 @pytest.mark.slow
 def test_an_interrupted_fit_resumes_and_gives_the_same_draws(tmp_path, monkeypatch):
-    monkeypatch.setattr(guide, "ROUNDS", 5)
+    monkeypatch.setattr("reinstate.fitting.hierarchy.method.GUIDE_ROUNDS", 5)
     method = reinstate.Hierarchical(chains=2, warmup=25, draws=20, thin=1, depth=2)
     whole = reinstate.fit(MODEL, DATA, method=method)
 
@@ -124,9 +124,9 @@ environment = dict(os.environ)
 
 import reinstate
 from builders import PARAMS, Coin, coin_lists, dataset
-from reinstate.fitting.hierarchy import guide
+from reinstate.fitting.hierarchy import method
 
-guide.ROUNDS = 5
+method.GUIDE_ROUNDS = 5
 method = reinstate.Hierarchical(chains=2, warmup=2, draws=4, thin=1, depth=2)
 cmr = reinstate.CMR(**dict(list(PARAMS.items())[1:]))
 fits = [

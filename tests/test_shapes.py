@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import PARAMS, long_table
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -69,9 +69,12 @@ def save(rows, name):
     return name
 
 
+# Each example writes and reads a file.
+few_examples = settings(max_examples=16)
 FILES = st.sampled_from(["a.csv", "semicolon.csv", "a.json", "a.xlsx"])
 
 
+@few_examples
 @given(experiments(), FILES, st.sampled_from([";", ", ", "\n", "|"]))
 def test_a_row_a_list_in_two_cells(lists, name, between):
     rows = [
@@ -81,6 +84,7 @@ def test_a_row_a_list_in_two_cells(lists, name, between):
     assert_holds(reinstate.read(save(rows, name), **TYPED), lists)
 
 
+@few_examples
 @given(experiments(), FILES, st.sampled_from(["", "NA"]))
 def test_a_row_a_list_in_numbered_columns(lists, name, blank):
     rows = []
@@ -94,6 +98,7 @@ def test_a_row_a_list_in_numbered_columns(lists, name, blank):
     assert_holds(reinstate.read(save(rows, name), **TYPED), lists)
 
 
+@few_examples
 @given(experiments(), FILES, st.booleans())
 def test_study_rows_and_then_a_typed_row(lists, name, has_list):
     rows = []
@@ -108,6 +113,7 @@ def test_study_rows_and_then_a_typed_row(lists, name, has_list):
     assert_holds(reinstate.read(save(rows, name), **TYPED, trial_type="task"), lists)
 
 
+@few_examples
 @given(experiments(), FILES, st.sampled_from(["word", "cell", "columns"]), st.booleans())
 def test_a_key_and_responses(lists, name, key_shape, a_row_a_response):
     key, rows = [], []
@@ -126,6 +132,7 @@ def test_a_key_and_responses(lists, name, key_shape, a_row_a_response):
     assert_holds(data, lists)
 
 
+@few_examples
 @given(experiments(), FILES, st.sampled_from([(1, None), (1, 0), (1, -1), (0, None), (0, "NA")]))
 def test_a_row_a_word_with_its_output_position(lists, name, coding):
     first, blank = coding

@@ -109,7 +109,7 @@ def approximate(
         pull=np.zeros((subjects, len(start))),
     )
     for done in range(rounds):
-        if done <= rounds - AVERAGING_ROUNDS:
+        if done == max(0, rounds - AVERAGING_ROUNDS):
             earlier_centre = np.append(coefficients, np.log(spread))
         x, covariance = quadratic.posterior(population.design @ coefficients - start, spread)
         gradient, hessian = _mean_derivatives(population, engine, start + x, covariance, random)
