@@ -175,6 +175,7 @@ def test_reading_options_convert_and_settings_of_a_measure(run, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_intervals_formulas_and_recovery(run, tmp_path):
     line = (
         "fit lists.csv --where subject=63 --model cmr --set recall_drift_rate~session --no-report"

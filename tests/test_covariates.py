@@ -38,6 +38,7 @@ def fitted(formulas, table, **options):
     return reinstate.fit(CMR(formulas=formulas, **OTHERS), table, method=QUICK, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formulas", "column"),
     [
@@ -177,6 +178,7 @@ def test_a_confounded_column_is_the_first_that_adds_no_rank(seed, rows, columns)
     assert confounded_column(1000 * design + 2000) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("term", ["list", "C(list)"])
 def test_a_formula_on_list_finds_its_effect_in_a_simulation_with_repeats(term):
     design = reinstate.read(long_table(*[("abcdefghijkl", "")] * 2).eval("number = list"))

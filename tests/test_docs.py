@@ -15,7 +15,15 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
-SLOW_PAGES = ("own-variant.md", "seq2seq.md", "whole-record.md")
+SLOW_PAGES = (
+    "comparing.md",
+    "fitting.md",
+    "own-model.md",
+    "own-variant.md",
+    "seq2seq.md",
+    "uncertainty.md",
+    "whole-record.md",
+)
 
 
 def blocks(text, language):

@@ -38,6 +38,7 @@ def command(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_a_second_run_is_refused_while_the_first_works(name, tmp_path):
     refusals = []

@@ -143,7 +143,7 @@ KNOWN_DIFFERENCES = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 @pytest.mark.parametrize("edges", [0, 0.2, 1])
 @pytest.mark.parametrize("case", CASES)
 def test_values_and_gradients_match_the_general_path(case, edges, seed, request):

@@ -212,6 +212,7 @@ def test_a_worker_in_another_process_is_sent_the_file_and_its_helper(run):
     assert results_in("here0.5")["fits.csv"] != results_in("here0.125")["fits.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [
