@@ -45,11 +45,13 @@ def restore_logging():
 
 
 @pytest.fixture(autouse=True)
-def optimize_slow_tests(request):
+def optimize_slow_tests(request, monkeypatch):
     import jax
 
     is_slow = request.node.get_closest_marker("slow") is not None
     jax.config.update("jax_disable_most_optimizations", not is_slow)
+    # Processes that a test starts must compile alike, or they would round differently.
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(not is_slow).lower())
 
 
 @pytest.fixture(scope="session")

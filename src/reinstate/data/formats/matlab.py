@@ -1,4 +1,4 @@
-"""The labs' MATLAB structs: those with a row a list in each field, and those of events."""
+"""The labs' MATLAB structs, with a row a list in each field."""
 
 import dataclasses
 from pathlib import Path
@@ -9,21 +9,20 @@ import pandas as pd
 
 from reinstate.data.advice import NotUnderstoodError
 from reinstate.data.cells import label_key, map_distinct, numbers
-from reinstate.data.formats import bids
+from reinstate.data.formats import matlab_events
 from reinstate.data.formats.codes import study_words
 from reinstate.data.formats.matlab_structs import (
-    EVENT_WORD_FIELDS,
     RECALL_FIELDS,
     Struct,
     describe_fields,
     find_structs,
     is_events,
+    subject_by_place,
 )
 from reinstate.data.formats.matrices import Matrices, anonymous_words, response_names
 from reinstate.data.formats.names import likely_columns
 from reinstate.data.formats.plain import list_lengths
-from reinstate.data.formats.tables import with_usual_names
-from reinstate.data.long_table import COLUMNS, MAX_LIST_LENGTH, require_few_rows
+from reinstate.data.long_table import MAX_LIST_LENGTH
 from reinstate.data.options import CODE_OPTIONS, TABLE_OPTIONS, Reading, how_to_give
 from reinstate.errors import DataError, suggest
 
@@ -45,7 +44,7 @@ def read_matlab(paths: list[Path], name: str, reading: Reading) -> pd.DataFrame:
             structs.append(struct)
     if is_events(structs[0], reading):
         reading.allow_only(name, "a struct of events", *TABLE_OPTIONS, "variable", "files")
-        return _from_events(structs, Path(name), reading)
+        return matlab_events.from_events(structs, Path(name), reading)
     options = (*CODE_OPTIONS, *FIELD_OPTIONS, "variable", "length", "codes", "files")
     reading.allow_only(name, "a MATLAB struct", *options)
 
@@ -67,44 +66,6 @@ def read_matlab(paths: list[Path], name: str, reading: Reading) -> pd.DataFrame:
     for number, table in enumerate(tables, 1):
         table.index = table.index.astype(str) + f" of struct {number}"
     return pd.concat(tables)
-
-
-def _from_events(structs: list[Struct], path: Path, reading: Reading) -> pd.DataFrame:
-    """The long table of structs with an element for each event, which are read as BIDS events."""
-    tables = []
-    for number, struct in enumerate(structs, 1):
-        count = len(struct[reading.trial_type or "type"])
-        require_few_rows(count, str(path))
-        columns = {}
-        for name, values in struct.items():
-            if isinstance(values, list | np.ndarray) and len(values) == count:
-                cells = [each if np.isscalar(each) else None for each in values]
-                columns[name] = pd.Series(cells, pd.RangeIndex(1, count + 1))
-        table = with_usual_names(pd.DataFrame(columns), reading, COLUMNS, str(path))
-        word = next((name for name in EVENT_WORD_FIELDS if name in table), "item")
-        renamed = {word: "item"} if word != "itemno" else {}
-        renamed["itemno"] = "item_id"
-        if "trial_type" not in table:
-            renamed["type"] = "trial_type"
-        if word == "itemno":
-            table["item"] = table["itemno"]
-        if "subject" not in table:
-            table["subject"] = _subject_by_place(struct, number, str(path), reading)
-        tables.append(table.rename(columns=renamed).drop(columns="position", errors="ignore"))
-    return bids.from_events({path: pd.concat(tables)}, str(path), reading)
-
-
-def _subject_by_place(struct: Struct, number: int, source: str, reading: Reading) -> int:
-    """The subject of a struct that names none: its number in the file."""
-    likely = likely_columns("subject", struct)
-    if likely:
-        raise NotUnderstoodError(
-            f"{source}: the struct has no field subject, but {describe_fields(struct)}. Name it "
-            f"with {how_to_give('subject=NAME')}.",
-            [{"subject": name} for name in likely],
-        )
-    reading.note_once("No field names the subject (subject=), so each struct is one subject.")
-    return number
 
 
 def _matrices(fields: dict[str, np.ndarray], source: str, reading: Reading) -> Matrices:
@@ -151,7 +112,7 @@ def _fields(struct: Struct, number: int, source: str, reading: Reading) -> dict[
     """The struct's fields as arrays, under the usual names, with a row a list in those needed."""
     struct = _with_usual_names(_flattened(struct), source, reading)
     if "subject" not in struct:
-        struct["subject"] = _subject_by_place(struct, number, source, reading)
+        struct["subject"] = subject_by_place(struct, number, source, reading)
     count = _list_count(struct)
     fields = {name: _field(value, count) for name, value in struct.items()}
     # One value, such as a subject's id or group, holds for all of the struct's lists.

@@ -63,6 +63,19 @@ def is_events(struct: Struct, reading: Reading) -> bool:
     )
 
 
+def subject_by_place(struct: Struct, number: int, source: str, reading: Reading) -> int:
+    """The subject of a struct that names none: its number in the file."""
+    likely = likely_columns("subject", struct)
+    if likely:
+        raise NotUnderstoodError(
+            f"{source}: the struct has no field subject, but {describe_fields(struct)}. Name it "
+            f"with {how_to_give('subject=NAME')}.",
+            [{"subject": name} for name in likely],
+        )
+    reading.note_once("No field names the subject (subject=), so each struct is one subject.")
+    return number
+
+
 def describe_fields(struct: Struct) -> str:
     """The names and shapes of what a struct holds, such as `data.recalls (4 by 6)`."""
     described = []

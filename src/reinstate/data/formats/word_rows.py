@@ -45,7 +45,7 @@ def from_word_rows(table: pd.DataFrame, source: str, reading: Reading) -> pd.Dat
             f"{abridge(table.columns, 30)}."
         )
     if table.empty:
-        raise DataError(f"{source} has a header and no rows.")
+        raise DataError(f"{source} has its questions and no responses.")
     table = with_subjects(without_ignored(table, source, reading), source, reading)
     if reading.key is not None:
         return long_table_of(keys.with_key(table, source, reading), source, reading)
