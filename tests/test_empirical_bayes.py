@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import reinstate
 from reinstate import EmpiricalBayes
 from reinstate.cli import app
+from reinstate.fitting.hierarchy.guide import QuadraticNLL
 from reinstate.fitting.hierarchy.population import Population
 
 pytestmark = pytest.mark.usefixtures("small_batches")
@@ -63,8 +64,23 @@ def test_the_estimates_are_near_those_of_numerical_integration(coins, tmp_path):
 
 
 def test_too_few_rounds_are_said_not_to_have_converged(coins):
-    fit = reinstate.fit(MODEL, coins, method=EmpiricalBayes(groups="age", rounds=40))
+    fit = reinstate.fit(MODEL, coins, method=EmpiricalBayes(groups="age", rounds=40, passes=1))
     assert fit.cautions()[0].startswith("NOT CONVERGED")
+
+
+def test_a_steep_slope_with_no_curvature_moves_a_subject_only_a_little():
+    flat = QuadraticNLL(np.zeros(2), np.zeros((2, 2, 2)), pull=np.array([[3e6, 4e6], [0.1, 0.0]]))
+    x, spread = np.zeros((2, 2)), np.ones(2)
+    kept = flat.kept_near(x, np.tile(0.25 * np.eye(2), (2, 1, 1)), x, spread)
+    np.testing.assert_allclose(kept.posterior(x, spread)[0], [[0.6, 0.8], [0.1, 0]])
+
+
+@pytest.mark.slow
+def test_it_settles_on_the_171_subjects_some_of_whom_recall_whole_lists(shared):
+    data = shared / "data/peers/peers_exp1_171.csv.gz"
+    fit = reinstate.fit(reinstate.CMR(), data, method="empirical-bayes")
+    assert fit.cautions() == []
+    assert fit.table["nll"].sum() / 16384 < 20.8
 
 
 def test_recovery_draws_its_people_from_the_population():

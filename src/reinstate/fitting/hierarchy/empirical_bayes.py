@@ -29,7 +29,8 @@ class EmpiricalBayes(PartialPooling):
 
     Attributes:
         groups: columns that are the same throughout a subject, as in "age_group + C(site)".
-        rounds: how often the subjects and the population are each updated.
+        rounds: how often the subjects and the population are each updated, in one pass.
+        passes: the most passes. It stops after the first in which the estimates settle.
     """
 
     NAME: ClassVar[str] = "empirical-bayes"
@@ -37,14 +38,16 @@ class EmpiricalBayes(PartialPooling):
     DESCRIPTION: ClassVar[str] = (
         "Subjects' values were modelled as normal in log odds within their bounds. Each subject's "
         "posterior was approximated by a normal distribution, and the population's means and "
-        "standard deviations were estimated from those, in {rounds} rounds of variational "
+        "standard deviations were estimated from those, by variational "
         "expectation-maximisation. Intervals are approximate 95% credible intervals."
     )
 
     rounds: int = 160
+    passes: int = 4
 
     def __post_init__(self) -> None:
         require_at_least(LEAST_ROUNDS, rounds=self.rounds)
+        require_at_least(1, passes=self.passes)
 
     @classmethod
     def cautions(cls, outcome: Record, population: pd.DataFrame | None) -> list[str]:
@@ -52,7 +55,7 @@ class EmpiricalBayes(PartialPooling):
         if outcome["unsettled"]:
             lines.append(
                 f"NOT CONVERGED: the estimates of {abridge(outcome['unsettled'], 12)} were still "
-                "moving. Do not report these before taking more rounds, as with method.rounds=500."
+                "moving. Do not report these before allowing more passes, as with method.passes=10."
             )
         return lines + super().cautions(outcome, population)
 
@@ -73,7 +76,7 @@ class EmpiricalBayes(PartialPooling):
         summary = normal.population_summary(population, guide)
         population_table = tables.population_table(population, design, summary)
         names = population_table["parameter"] + " (" + population_table["term"] + ")"
-        outcome: Record = {"unsettled": names[normal.is_unsettled(guide)].tolist()}
+        outcome: Record = {"unsettled": names[guide.is_unsettled].tolist()}
         if design.reference:
             outcome["reference"] = design.reference
         return Estimates(
@@ -87,10 +90,16 @@ class EmpiricalBayes(PartialPooling):
 
     def _approximate(self, task: Task, population: "Population", progress: Progress) -> Piece:
         """The fields of a `Guide`. This job may run on another machine, so it builds its engine."""
-        from reinstate.fitting.hierarchy.guide import approximate, pooled_start
+        from reinstate.fitting.hierarchy.guide import first_guide, improved, pooled_start
 
         data = task.data
         engine = make_engine(task.model, data, task.events, data.subject_index, task.engine)
-        start = pooled_start(task, population)
-        rest = part_of(progress, 0.1, 1)
-        return approximate(population, engine, start, self.rounds, task.seed, rest)._asdict()
+        guide = first_guide(population, pooled_start(task, population))
+        random = np.random.default_rng(task.seed)
+        for done in range(self.passes):
+            # How many passes it will take is not known, and most fits take one.
+            part = part_of(progress, 1 - 0.2**done, 1 - 0.2 ** (done + 1))
+            guide = improved(guide, population, engine, self.rounds, random, part)
+            if not guide.is_unsettled.any():
+                break
+        return guide._asdict()

@@ -26,6 +26,10 @@ LONGEST_GRADIENT = 3
 # In one round, no subject's mean moves further than this, and σ changes by no larger a factor.
 LONGEST_MEAN_STEP = 0.2
 LARGEST_SPREAD_FACTOR = 1.1
+# Nor does a subject move by more than this many of their own posterior's standard deviations.
+LONGEST_SUBJECT_STEP = 2.0
+# An estimate has not settled if the last rounds moved it by more standard errors than this.
+MOST_DRIFT = 0.5
 DIFFERENCE_STEP = 1e-4
 
 
@@ -42,6 +46,16 @@ class Guide(NamedTuple):
     centre: np.ndarray
     axes: np.ndarray
     earlier_centre: np.ndarray
+
+    @property
+    def standard_errors(self) -> np.ndarray:
+        """The standard error of each entry of `centre`."""
+        return np.linalg.norm(self.axes, axis=1)
+
+    @property
+    def is_unsettled(self) -> np.ndarray:
+        """Whether each entry of `centre` was still moving in the last rounds."""
+        return abs(self.centre - self.earlier_centre) > MOST_DRIFT * self.standard_errors
 
 
 class QuadraticNLL(NamedTuple):
@@ -76,6 +90,20 @@ class QuadraticNLL(NamedTuple):
         curvature = (eigenvectors * eigenvalues.clip(min=0)[:, None]) @ eigenvectors.mT
         return QuadraticNLL(self.origin, curvature, _times(curvature, x) - gradient)
 
+    def kept_near(
+        self, x: np.ndarray, covariance: np.ndarray, means: np.ndarray, spread: np.ndarray
+    ) -> "QuadraticNLL":
+        """The quadratic whose posterior means lie within a few standard deviations of x.
+
+        Draws past the stop rule's ceiling can give a steep slope with no curvature, and a whole
+        step along it would throw the subject far away.
+        """
+        step = self.posterior(means, spread)[0] - x
+        length = np.sqrt((step * np.linalg.solve(covariance, step[..., None])[..., 0]).sum(axis=1))
+        allowed = x + step / (length / LONGEST_SUBJECT_STEP).clip(min=1)[:, None]
+        pull = _times(self.curvature, allowed) + (allowed - means) / spread**2
+        return QuadraticNLL(self.origin, self.curvature, pull)
+
 
 def pooled_start(task: Task, population: Population) -> np.ndarray:
     """The x of one fit to everyone, kept within two standard deviations of the prior mean."""
@@ -89,40 +117,54 @@ def pooled_start(task: Task, population: Population) -> np.ndarray:
     return population.to_x(values, margin=1e-6).clip(mean - limit, mean + limit)
 
 
-def approximate(
-    population: Population,
-    engine: Engine,
-    start: np.ndarray,
-    rounds: int,
-    seed: int,
-    progress: Progress,
-) -> Guide:
-    """The guide after this many rounds, with everyone starting at x = start."""
-    random = np.random.default_rng(seed)
+def first_guide(population: Population, start: np.ndarray) -> Guide:
+    """The guide to improve on, in which everyone is near x = start."""
     subjects, terms = population.design.shape
     coefficients = np.zeros((terms, len(start)))
     coefficients[0] = start
     spread = population.spread_mean * FIRST_SPREAD
-    quadratic = QuadraticNLL(
+    centre = np.append(coefficients, np.log(spread))
+    return Guide(
         origin=start,
         curvature=np.tile(np.diag(spread**-2), (subjects, 1, 1)),
         pull=np.zeros((subjects, len(start))),
+        centre=centre,
+        axes=np.eye(len(centre)),
+        earlier_centre=centre,
     )
+
+
+def improved(
+    guide: Guide,
+    population: Population,
+    engine: Engine,
+    rounds: int,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Guide:
+    """The guide after this many more rounds, each of which updates subjects and then population."""
+    quadratic = QuadraticNLL(guide.origin, guide.curvature, guide.pull)
+    coefficients, log_spread = population.split(guide.centre)
+    spread = np.exp(log_spread)
+    earlier_centre = guide.centre
     for done in range(rounds):
-        if done == max(0, rounds - AVERAGING_ROUNDS):
+        if done == rounds - AVERAGING_ROUNDS:
             earlier_centre = np.append(coefficients, np.log(spread))
-        x, covariance = quadratic.posterior(population.design @ coefficients - start, spread)
-        gradient, hessian = _mean_derivatives(population, engine, start + x, covariance, random)
+        means = population.design @ coefficients - guide.origin
+        x, covariance = quadratic.posterior(means, spread)
+        gradient, hessian = _mean_derivatives(
+            population, engine, guide.origin + x, covariance, random
+        )
         # Long steps at first, to arrive, and short ones later, to average the noise away.
         rate = 0.3 if done < rounds - AVERAGING_ROUNDS else 0.06
         quadratic = quadratic.moved_toward(x, gradient, hessian, rate)
+        quadratic = quadratic.kept_near(x, covariance, means, spread)
         coefficients, spread = _update_population(population, quadratic, coefficients, spread)
         progress((done + 1) / rounds)
 
     centre = np.append(coefficients, np.log(spread))
-    return Guide(
-        *quadratic, centre, _covariance_root(population, quadratic, centre), earlier_centre
-    )
+    axes = _covariance_root(population, quadratic, centre)
+    return Guide(*quadratic, centre, axes, earlier_centre)
 
 
 def _mean_derivatives(

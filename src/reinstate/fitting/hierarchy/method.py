@@ -136,17 +136,17 @@ class Hierarchical(PartialPooling):
 
         This job may run on another machine, so it builds its own engine.
         """
-        from reinstate.fitting.hierarchy.guide import Guide, approximate, pooled_start
+        from reinstate.fitting.hierarchy.guide import Guide, first_guide, improved, pooled_start
         from reinstate.fitting.hierarchy.sampler import Posterior, sample
 
         data = task.data
         engine = make_engine(task.model, data, task.events, data.subject_index, task.engine)
         guide = journal.get("guide")
         if guide is None:
-            start = pooled_start(task, population)
-            guide = approximate(
-                population, engine, start, GUIDE_ROUNDS, task.seed, part_of(progress, 0, 0.03)
-            )._asdict()
+            first = first_guide(population, pooled_start(task, population))
+            random = np.random.default_rng(task.seed)
+            early = part_of(progress, 0, 0.03)
+            guide = improved(first, population, engine, GUIDE_ROUNDS, random, early)._asdict()
             journal.put("guide", guide)
         with precision(False):
             posterior = Posterior(population, engine, Guide(**guide), self.chains)

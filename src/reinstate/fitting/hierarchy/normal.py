@@ -8,18 +8,6 @@ from reinstate.fitting.hierarchy.population import Population
 from reinstate.fitting.hierarchy.tables import Summary, where_zero
 
 UPPER_QUANTILE = 0.975
-# An estimate has not settled if its last rounds moved it by more standard errors than this.
-MOST_DRIFT = 0.5
-
-
-def standard_errors(guide: Guide) -> np.ndarray:
-    """The standard error of each coefficient and each log σ, in the order of `guide.centre`."""
-    return np.linalg.norm(guide.axes, axis=1)
-
-
-def is_unsettled(guide: Guide) -> np.ndarray:
-    """In that order too, whether each was still moving in the last rounds."""
-    return abs(guide.centre - guide.earlier_centre) > MOST_DRIFT * standard_errors(guide)
 
 
 def population_summary(population: Population, guide: Guide) -> Summary:
@@ -31,7 +19,7 @@ def population_summary(population: Population, guide: Guide) -> Summary:
     subjects, terms = population.design.shape
     degrees_of_freedom = max(1, subjects - terms)
     centre = guide.centre.reshape(terms + 1, -1)
-    error = standard_errors(guide).reshape(centre.shape)
+    error = guide.standard_errors.reshape(centre.shape)
     margin = error * stdtrit(degrees_of_freedom, UPPER_QUANTILE)
     limits = np.array([centre, centre - margin, centre + margin])
     limits[:, -1] = np.exp(limits[:, -1])
