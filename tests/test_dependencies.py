@@ -123,3 +123,17 @@ def test_filelock_refuses_a_second_holder_at_once(tmp_path):
 def test_hypothesis_draws_orders_of_recall(order):
     first = reinstate.pfr(dataset(("abc", order)))
     assert first["value"].tolist() == [word == order[0] for word in "abc"]
+
+
+def test_optax_has_the_muon_that_pretraining_uses():
+    sizes = {"length": 2, "episodes": 4, "checkpoint_lists": 8, "final_lists": 8}
+    training = reinstate.RewardTraining(pretrain_lists=64, iterations=1, **sizes)
+    result = reinstate.optimize(reinstate.Seq2Seq(hidden=2), training, words=WORDS)
+    assert set(result.checkpoints["stage"]) == {"pretraining", "reward"}
+
+
+def test_beautiful_soup_decodes_and_rapidfuzz_and_a_dictionary_correct_spelling(tmp_path):
+    table = "words,response\n<b>hammer</b>;tablet;café,hamer table café\n"
+    (tmp_path / "a.csv").write_bytes(table.encode("cp1252"))
+    options = {"study_words": "words", "recall_words": "response", "spelling": True}
+    assert reinstate.read(tmp_path / "a.csv", **options).recalls.tolist() == [[1, -1, 3, 0]]
