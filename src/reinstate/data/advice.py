@@ -8,7 +8,8 @@ from typing import Any
 from reinstate.errors import AdvisedError, DataError
 
 Options = Mapping[str, Any]
-TYPES_TYPED = (str, int, os.PathLike)
+# The values that can be written on a command line.
+PLAIN_VALUES = (str, int, os.PathLike)
 
 
 class NotUnderstoodError(DataError):
@@ -34,9 +35,9 @@ def offer(
     else:
         advice = f"{error.finding} The options below give {result}. Check that this is right."
     # An option that is a DataFrame or the like cannot be written out.
-    can_be_typed = all(isinstance(value, TYPES_TYPED) for value in options.values())
+    can_be_typed = all(isinstance(value, PLAIN_VALUES) for value in options.values())
     keywords = ", ".join(
-        f"{name}={value!r}" if isinstance(value, TYPES_TYPED) else f"{name}=..."
+        f"{name}={value!r}" if isinstance(value, PLAIN_VALUES) else f"{name}=..."
         for name, value in options.items()
     )
     message = f"{advice} In Python: {keywords}."

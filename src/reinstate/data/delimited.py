@@ -77,8 +77,7 @@ def read_delimited(
     header = cells.iloc[0]
     rows = cells.iloc[1:]
     overlong = rows.index[map_distinct(rows[width], str.strip, bool)]
-    row_numbers = [str(number) for number in range(1, len(rows) + 1)] if len(overlong) else []
-    if len(overlong) and rows[0].tolist() == row_numbers:
+    if len(overlong) and _counts_the_rows(rows[0]):
         # R's write.table numbers the rows, and has no name for that column.
         header = header.iloc[:-1]
         rows = rows.iloc[:, 1:]
@@ -134,6 +133,11 @@ def _find_header(text: str, expected: Collection[str]) -> tuple[int, str, int]:
         tabular = [each for each in candidates if sum(map(bool, each[2])) > 1] or candidates
         above, delimiter, cells = min(tabular, key=lambda each: (each[0], -len(each[2])))
     return above, delimiter, max(len(cells), 1)
+
+
+def _counts_the_rows(column: pd.Series) -> bool:
+    """Whether a column of text is 1, 2, 3, ... to its end."""
+    return column.tolist() == [str(number) for number in range(1, len(column) + 1)]
 
 
 def _refuse_swallowed_rows(path: PathLike, cells: pd.DataFrame, delimiter: str) -> None:

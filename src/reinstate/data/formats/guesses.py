@@ -15,6 +15,7 @@ from reinstate.data.formats import outcomes, surveys
 from reinstate.data.formats.names import likely_columns
 from reinstate.data.formats.tables import FILE, read_side_table
 from reinstate.data.formats.word_columns import numbered_families
+from reinstate.data.json_text import parse_json
 from reinstate.data.long_table import COLUMNS
 from reinstate.data.options import OUTCOME_OPTIONS, WORD_OPTIONS, Reading
 from reinstate.errors import DataError
@@ -45,7 +46,7 @@ def guess_options(table: pd.DataFrame, path: Path | None, reading: Reading) -> I
     shapes: list[Options] = []
     # A user who has said what shape the table has may only have left out a column or two.
     if reading.gives_any(WORD_OPTIONS):
-        shapes.append({option: value for option, value in types.items() if option != "ignore"})
+        shapes.append(_without_ignore(types))
     elif reading.gives_any(OUTCOME_OPTIONS):
         shapes.append(_named("position", sample) | _named("item", sample))
     words = _words_by_name(sample.drop(columns=list(ids.values())))
@@ -54,8 +55,8 @@ def guess_options(table: pd.DataFrame, path: Path | None, reading: Reading) -> I
     if not in_two_columns:
         shapes += [*_one_column_tables(sample, types), *_code_tables(sample)]
         shapes += _keyed_tables(words, path)
-    is_merged = "subject" in sample and (sample["subject"] == "").mean() > 0.5
-    if is_merged or ("subject" in ids and (sample[ids["subject"]] == "").mean() > 0.5):
+    subject = ids.get("subject", "subject")
+    if subject in sample and (sample[subject] == "").mean() > 0.5:
         ids["fill_down"] = "true"
     for choice in lists:
         for shape in shapes:
@@ -110,6 +111,11 @@ def _row_types(sample: pd.DataFrame) -> dict[str, str]:
     return {}
 
 
+def _without_ignore(types: dict[str, str]) -> dict[str, str]:
+    """The options for the rows' types, for a reader that leaves out other types by itself."""
+    return {option: value for option, value in types.items() if option != "ignore"}
+
+
 def _has_row_types(sample: pd.DataFrame, types: dict[str, str]) -> bool:
     """Whether study rows and recall rows can be told apart, with these options or with none."""
     usual = "trial_type" in sample and {"study", "recall"} <= set(sample["trial_type"].str.lower())
@@ -121,7 +127,7 @@ def _event_tables(sample: pd.DataFrame, types: dict[str, str]) -> Iterator[Optio
     if not _has_row_types(sample, types):
         return
     if "item_name" in sample and "position" not in sample:
-        yield {option: value for option, value in types.items() if option != "ignore"}
+        yield _without_ignore(types)
     item = _named("item", sample)
     position = _named("position", sample)
     if (item or "item" in sample) and (position or "position" in sample):
@@ -183,7 +189,7 @@ def _word_tables(
             has_more = words[study].total() > words[recall].total()
             shared = len(words[study].keys() & words[recall].keys())
             ranked.append((for_it - against_it, has_more, shared, study, recall))
-    of_rows = {option: value for option, value in types.items() if option != "ignore"}
+    of_rows = _without_ignore(types)
     ranked.sort(reverse=True)
     # A row may have several lists, each with its own columns.
     study_of: dict[str, str] = {}
@@ -206,8 +212,8 @@ def _with_field(sample: pd.DataFrame, name: str) -> str:
     for cell in sample.get(name, []):
         if cell.startswith('{"') and cell.count("{") == 1:
             try:
-                fields.update(json.loads(cell))
-            except json.JSONDecodeError:
+                fields.update(parse_json(cell, name))
+            except (json.JSONDecodeError, DataError):
                 return name
     return f"{name}.{fields.pop()}" if len(fields) == 1 else name
 

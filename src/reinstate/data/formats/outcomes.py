@@ -158,7 +158,7 @@ def _refuse_unnamed(table: pd.DataFrame, role: str, counting: list[str], source:
 
 
 def _recalled(cells: pd.Series, source: str) -> np.ndarray:
-    """Whether each row's word was recalled. A blank means no, unless the column spells no out."""
+    """Whether each row's word was recalled. A blank means no only if no cell says 0 or no."""
     keys = map_distinct(cells, lambda cell: "" if _is_blank(cell) else code_key(cell))
     allowed = YES | NO
     if not keys.isin(NO).any():

@@ -31,8 +31,10 @@ def in_lists(rows: pd.DataFrame, source: str, reading: Reading) -> pd.DataFrame:
     if _holds_whole_lists(rows):
         split = with_lists_split(rows[STUDIED].tolist())
         rows = rows.assign(**{STUDIED: pd.Series(split, rows.index, object)})
-        if (_has(rows, STUDIED) >= rows[IS_TEST].to_numpy()).all():
-            return _a_list_a_row(rows[_has(rows, STUDIED)], source, reading)
+        has_list = _has(rows, STUDIED)
+        is_test_alone = rows[IS_TEST].to_numpy() & ~has_list
+        if not is_test_alone.any():
+            return _a_list_a_row(rows[has_list], source, reading)
     _refuse_what_is_no_word(rows, source)
     if "list" not in rows:
         rows = _numbered_by_tests(rows, source, reading)

@@ -101,8 +101,8 @@ class Optimization:
         lines = [f"Before the reward it recalled {by_reward.iloc[0]:.1%}."]
         if by_reward.iloc[-1] < OPTIMAL_RECALL:
             lines.append(
-                f"That is short of optimal recall, which is at least {OPTIMAL_RECALL:.0%}. A run "
-                "can settle on a poor order: try another seed, more units or more iterations."
+                f"Its final recall is short of optimal, which is at least {OPTIMAL_RECALL:.0%}. "
+                "A run can settle on a poor order: try another seed, more units or more iterations."
             )
         return lines
 
